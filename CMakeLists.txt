@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(millrace
+  VERSION 0.1.0
+  DESCRIPTION "Message workers for C++"
+  LANGUAGES CXX)
+
+option(MILLRACE_WITH_MEMORY "Build the memory: driver" ON)
+option(MILLRACE_WITH_SQLITE "Build the sqlite: driver" ON)
+option(MILLRACE_WITH_AMQP "Build the amqp: driver, for RabbitMQ" ON)
+option(MILLRACE_SHARED "Build a shared library, not a static one" ON)
+option(MILLRACE_BUILD_COMMAND "Build the millrace command" ${PROJECT_IS_TOP_LEVEL})
+option(MILLRACE_BUILD_EXAMPLES "Build the examples" OFF)
+option(MILLRACE_BUILD_TESTS "Build the tests" OFF)
+option(MILLRACE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(MILLRACE_WERROR "Treat warnings in Millrace's own code as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+include(cmake/Targets.cmake)
+add_subdirectory(src)
+
+if(MILLRACE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

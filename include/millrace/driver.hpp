@@ -1,0 +1,232 @@
+#pragma once
+
+// The seam between the runtime and a broker. A driver moves and settles messages and says what it can do. Retries, dead
+// letters, concurrency and stopping are the runtime's.
+//
+// Any thread may call a driver, and no call blocks or throws unless it says so. A driver may call an Inbox or an Outbox
+// from any thread, inside one of these calls and under its own locks too: they run no user code and never call back.
+// Calls to one Inbox or Outbox must not overlap. A span or view in an argument lasts for the call only.
+
+#include <millrace/error.hpp>
+#include <millrace/export.hpp>
+#include <millrace/time.hpp>
+#include <millrace/url.hpp>
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace millrace::driver {
+
+/// What only one kind of broker understands, carried from a delivery to its retry or dead copy. The first byte names
+/// the driver that wrote it, and any other driver ignores it.
+using Native = std::string_view;
+
+struct Header {
+    std::string_view name{};
+    std::string_view value{};  ///< As text, whatever type the broker gave it.
+    Native native{};           ///< The typed value, where it is not plain text.
+};
+
+/// A message, in either direction. An empty view is an absent field.
+struct Record {
+    std::string_view body{}, key{}, id{}, content_type{}, routing_key{};
+    std::span<const Header> headers{};
+    Native native{};  ///< The broker's other fields. A copy keeps them, but for expiry, identity and routing.
+};
+
+/// Names one delivery. A driver starts a new epoch when it loses what it holds, and ignores tokens from an older one.
+struct Token {
+    std::uint32_t epoch = 0;
+    std::uint32_t lane = 0;  ///< The partition, where there are any.
+    std::uint64_t sequence = 0;
+
+    friend auto operator<=>(const Token&, const Token&) = default;
+};
+
+struct Incoming {
+    Record record{};
+    Token token{};
+    std::uint32_t deliveries = 0;  ///< The broker's count, this one included; 0 if it does not say.
+    Timestamp timestamp{};         ///< When it was published; the epoch if the broker does not say.
+};
+
+/// Deliveries in queue order. `storage` owns `items` and all that they view, and may outlive the driver.
+struct Batch {
+    std::span<const Incoming> items{};
+    std::shared_ptr<const void> storage{};
+};
+
+struct Outgoing {
+    Record record{};
+    Duration delay{};          ///< It must not be delivered sooner. Never above `Capabilities::max_delay`.
+    std::uint64_t ticket = 0;  ///< Opaque; comes back in the receipt.
+};
+
+struct Receipt {
+    std::uint64_t ticket = 0;
+    const Error* error = nullptr;  ///< Null: confirmed and durable. Otherwise `may_arrive()` must be truthful.
+};
+
+struct Settlement {
+    enum class Verb : std::uint8_t {
+        ack,      ///< Remove it. A retry or a dead letter is a send, its receipt, and then an ack.
+        release,  ///< Put it back at once, in its old place if the broker can.
+    };
+    Token token{};
+    Verb verb = Verb::ack;
+};
+
+/// The ceiling on a consumer's unsettled deliveries. Zero messages stops the fetching.
+struct Window {
+    std::uint32_t messages = 0;
+    std::size_t bytes = 0;  ///< Kept where the driver can see sizes before it fetches. One message always fits.
+
+    friend bool operator==(const Window&, const Window&) = default;
+};
+
+struct Address {
+    enum class Kind : std::uint8_t {
+        queue,  ///< Published to and consumed.
+        topic,  ///< Published to: each group gets a copy. Having no group is not an error.
+        group,  ///< One group's copy of a topic, queued as NAME.GROUP. What is sent here reaches that group only.
+    };
+    Kind kind = Kind::queue;
+    std::string name{};
+    std::string group{};
+    /// For a group, the routing keys that it wants: words split by dots, where `*` is one word and `#` any number.
+    /// None means all. For a topic, any at all means that its groups may filter.
+    std::vector<std::string> bindings{};
+    bool ephemeral = false;     ///< A group that exists from when its one consumer is up until it is gone.
+    bool dead_letters = false;  ///< A queue that holds dead letters, and so gets the longest retention.
+
+    /// The name of the queue that a consumer reads.
+    std::string queue_name() const { return kind == Kind::group ? name + '.' + group : name; }
+};
+
+/// What holds for one address.
+struct Capabilities {
+    std::string destination{};       ///< What it really is, for the log: `quorum queue "orders"`.
+    bool durable = false;            ///< A confirmed message outlives the broker's process.
+    bool assigns_ids = false;        ///< The broker gives an id to a message that has none.
+    bool counts_deliveries = false;  ///< `Incoming::deliveries` is filled in.
+    bool limits_deliveries = false;  ///< A release may bring a message closer to being dropped by the broker.
+    bool elastic_window = false;     ///< Changing the window is cheap.
+    bool filters = false;            ///< Bindings work.
+    Duration max_delay{};            ///< The longest `Outgoing::delay`; zero if the broker cannot delay.
+    Duration max_hold = Duration::max();  ///< How long a delivery may stay unsettled.
+    std::size_t max_bytes = 0;            ///< The largest body.
+    std::uint32_t max_window = 0;         ///< The deepest window that is allowed or of any use.
+    std::uint32_t publish_window = 0;     ///< How many unconfirmed messages keep the broker busy.
+};
+
+/// Empty where the broker cannot tell.
+struct Depth {
+    std::optional<std::uint64_t> ready{}, in_flight{}, delayed{};
+};
+
+enum class Backlog : std::uint8_t { none, some, unknown };
+
+/// The receiving end of a consumer.
+class Inbox {
+public:
+    /// Null once subscribed, even with a window of zero. Otherwise why not: the driver goes on trying if the error is
+    /// `retryable()`, and has given up if it is not.
+    virtual void link(const Error* down) noexcept = 0;
+
+    virtual void deliver(Batch batch) noexcept = 0;
+
+    /// The deliveries from `first` to `last`, both included, have gone back to the broker and free the window.
+    virtual void lost(Token first, Token last) noexcept = 0;
+
+    /// Answers `Consumer::probe`.
+    virtual void probed(std::uint64_t ticket, Backlog backlog) noexcept = 0;
+
+protected:
+    ~Inbox() = default;
+};
+
+/// The receiving end of a producer.
+class Outbox {
+public:
+    /// Exactly one receipt comes for each ticket, in any order.
+    virtual void confirmed(std::span<const Receipt> receipts) noexcept = 0;
+
+protected:
+    ~Outbox() = default;
+};
+
+/// Keeps its own leases, heartbeats and link alive, however long a handler takes. It starts with a window of zero.
+/// Destroying it is `close` with no time to wait.
+class Consumer {
+public:
+    virtual ~Consumer() = default;
+
+    /// Takes effect before any later `settle`. Deliveries that were already on their way may still come.
+    virtual void window(Window window) = 0;
+
+    /// In any order, each token at most once. The runtime has gathered these already, so they should go out promptly.
+    virtual void settle(std::span<const Settlement> settlements) = 0;
+
+    /// Asks whether any message is ready. The answer follows every earlier `window` and `settle` taking effect, and
+    /// every delivery that the broker had sent by then. None comes while the link is down. Tickets ascend, so an answer
+    /// to the latest serves for all.
+    virtual void probe(std::uint64_t ticket) = 0;
+
+    /// Blocks. Sends what was settled and releases the rest; false if that was not sure by the deadline. The Inbox is
+    /// not called afterwards, and later calls do nothing.
+    virtual bool close(Deadline deadline) = 0;
+};
+
+/// Destroying it is `close` with no time to wait.
+class Producer {
+public:
+    virtual ~Producer() = default;
+
+    /// Copies the messages and sends them in call order. It keeps trying through reconnects until the deadline, and
+    /// then fails them, whatever the broker is doing.
+    virtual void send(std::span<const Outgoing> messages, Deadline deadline) = 0;
+
+    /// Blocks until every ticket has its receipt, failing those still open at the deadline. Nothing is sent afterwards.
+    virtual void close(Deadline deadline) = 0;
+};
+
+/// Whether a driver may create what is missing. What exists is always used unchanged.
+enum class Declare : bool { no, yes };
+
+/// One broker. It outlives its consumers and producers.
+///
+/// The blocking calls throw Error. While the broker is out of reach they wait for it until the deadline, unless it has
+/// never been reached: then one failed pass over the hosts is enough.
+class Driver {
+public:
+    virtual ~Driver() = default;
+
+    /// Blocks. Makes sure that the address exists, or throws `not_found`.
+    virtual Capabilities prepare(const Address& address, Declare declare, Deadline deadline) = 0;
+
+    /// With `Declare::yes`, a queue that vanishes later is made again.
+    virtual std::unique_ptr<Consumer> consume(const Address& address, Declare declare, Inbox& inbox) = 0;
+
+    /// Works without `prepare` too: if the address is missing and may not be made, its messages fail as `unroutable`.
+    /// A broker that holds back publishers must not thereby hold back consumers.
+    virtual std::unique_ptr<Producer> produce(const Address& address, Declare declare, Outbox& outbox) = 0;
+
+    /// Blocks. Creates nothing, and throws `not_found` for a missing queue.
+    virtual Depth depth(const Address& address, Deadline deadline) = 0;
+};
+
+/// Checks the URL, throwing Error, and does no I/O. It may ignore `declare`, `publish_timeout` and `password_file`.
+using Factory = std::function<std::unique_ptr<Driver>(const Url&)>;
+
+/// Makes `connect` and every App use `factory` for URLs of this scheme. Throws if the scheme is taken.
+MILLRACE_API void add(std::string scheme, Factory factory);
+
+}  // namespace millrace::driver

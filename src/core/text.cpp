@@ -1,0 +1,96 @@
+#include "core/text.hpp"
+
+#include <millrace/error.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace millrace {
+
+std::string printable(std::string_view text) {
+    std::string out;
+    out.reserve(text.size());
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        if (c == '\n') {
+            out += "\\n";
+        } else if (byte < 0x20 || byte == 0x7f) {
+            out += fmt::format("\\x{:02x}", byte);
+        } else {
+            out += c;
+        }
+    }
+    return out;
+}
+
+std::string quote(std::string_view text) { return fmt::format("\"{}\"", printable(text)); }
+
+std::string unknown_choice(std::string_view what, std::string_view given,
+                           const std::vector<std::string_view>& choices) {
+    auto text = fmt::format("unknown {} {}; ", what, quote(given));
+    if (choices.empty()) return text + "there are none";
+    text += choices.size() == 1 ? "the only choice is " : "the choices are ";
+    for (std::size_t i = 0; i < choices.size(); ++i) {
+        if (i > 0) text += i + 1 == choices.size() ? " and " : ", ";
+        text += printable(choices[i]);
+    }
+    return text;
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+    constexpr std::uint64_t kib = 1024;
+    constexpr std::uint64_t mib = kib * kib;
+    if (bytes >= 10 * mib || (bytes >= mib && bytes % mib == 0)) return fmt::format("{} MiB", (bytes - 1) / mib + 1);
+    if (bytes >= 10 * kib || (bytes >= kib && bytes % kib == 0)) return fmt::format("{} KiB", (bytes - 1) / kib + 1);
+    return fmt::format("{} bytes", bytes);
+}
+
+std::string_view clip(std::string_view text, std::size_t bytes) {
+    if (text.size() <= bytes) return text;
+    while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xc0U) == 0x80) --bytes;
+    return text.substr(0, bytes);
+}
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view space = " \t\r\n";
+    const auto first = text.find_first_not_of(space);
+    if (first == std::string_view::npos) return {};
+    return text.substr(first, text.find_last_not_of(space) - first + 1);
+}
+
+std::string lower(std::string_view text) {
+    std::string out(text);
+    std::ranges::transform(out, out.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? char(c - 'A' + 'a') : c; });
+    return out;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    if (text.empty()) return parts;
+    for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+        parts.push_back(text.substr(0, end));
+        text.remove_prefix(end + 1);
+    }
+    parts.push_back(text);
+    return parts;
+}
+
+std::string describe(const std::exception_ptr& exception) {
+    try {
+        std::rethrow_exception(exception);
+    } catch (const std::exception& error) {
+        return error.what();
+    } catch (...) {
+        return "an exception that is not a std::exception";
+    }
+}
+
+bool parse_bool(std::string_view what, std::string_view text) {
+    const auto word = lower(trim(text));
+    if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+    if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+    throw Error{ErrorCode::invalid_argument, fmt::format("{} must be true or false, not {}", what, quote(text))};
+}
+
+}  // namespace millrace

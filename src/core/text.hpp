@@ -1,0 +1,50 @@
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <exception>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace millrace {
+
+/// `text` with control characters escaped, so that it stays on one line and cannot steer a terminal.
+std::string printable(std::string_view text);
+
+/// The same in double quotes: how names appear in errors and logs.
+std::string quote(std::string_view text);
+
+/// `unknown WHAT "GIVEN"; the choices are a, b and c`.
+std::string unknown_choice(std::string_view what, std::string_view given, const std::vector<std::string_view>& choices);
+
+/// Rounded up: "312 KiB".
+std::string format_bytes(std::uint64_t bytes);
+
+/// At most `bytes` of `text`, never ending inside a UTF-8 character.
+std::string_view clip(std::string_view text, std::size_t bytes);
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+
+/// Empty text has no parts.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// What an exception says of itself.
+std::string describe(const std::exception_ptr& exception);
+
+/// Empty unless the whole text is one number that fits.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+    Number number{};
+    const char* end = text.data() + text.size();
+    const auto result = std::from_chars(text.data(), end, number);
+    if (result.ec != std::errc{} || result.ptr != end) return std::nullopt;
+    return number;
+}
+
+/// Reads true, false, yes, no, on, off, 1 or 0 in any case. Throws an Error about `what`.
+bool parse_bool(std::string_view what, std::string_view text);
+
+}  // namespace millrace

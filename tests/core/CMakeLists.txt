@@ -1,0 +1,1 @@
+millrace_test(core INTERNAL SOURCES text_test.cpp url_test.cpp)
