@@ -19,3 +19,4 @@ function(millrace_test name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(json)

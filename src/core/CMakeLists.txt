@@ -5,3 +5,4 @@ target_sources(millrace_objects PRIVATE
   text.cpp
   time.cpp
   url.cpp)
+add_subdirectory(json)

@@ -1,0 +1,1 @@
+millrace_test(json SOURCES mapping_test.cpp)
