@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 
+set(MILLRACE_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python for tests; Debian's own sees python3-pika")
+
 # millrace_test_program(NAME [INTERNAL] SOURCES ... [LIBRARIES ...])
 # Builds NAME_test. An INTERNAL program sees src/; any other sees only what users see.
 function(millrace_test_program name)
@@ -16,6 +18,62 @@ endfunction()
 function(millrace_test name)
   millrace_test_program(${name} ${ARGN})
   add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+# millrace_broker_test(NAME {PROGRAM target | COMMAND word...} BROKERS broker...
+#                      [QUERY key=value] [ARGS ...] [SLOW] [TIMEOUT seconds])
+# Adds the test NAME.BROKER[.QUERY] for each broker whose driver is built; scripts/with-broker sets its environment.
+# Its labels are the broker, "server" if that has to be started, and "slow". Those two kinds need `ctest -C all`.
+function(millrace_broker_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SLOW" "PROGRAM;QUERY;TIMEOUT" "COMMAND;BROKERS;ARGS")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_BROKERS OR NOT (arg_PROGRAM OR arg_COMMAND))
+    message(FATAL_ERROR "millrace_broker_test(${name}) takes PROGRAM or COMMAND, and BROKERS")
+  endif()
+  if(arg_PROGRAM)
+    set(arg_COMMAND $<TARGET_FILE:${arg_PROGRAM}>)
+  endif()
+  if(NOT arg_TIMEOUT AND arg_SLOW)
+    set(arg_TIMEOUT 1200)
+  elseif(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 600)
+  endif()
+
+  set(driver_of_memory MEMORY)
+  set(driver_of_sqlite SQLITE)
+  set(driver_of_rabbitmq3 AMQP)
+  set(driver_of_rabbitmq4 AMQP)
+  set(driver_of_activemq STOMP)
+  set(driver_of_kafka KAFKA)
+  set(driver_of_sqs AWS)
+
+  foreach(broker IN LISTS arg_BROKERS)
+    if(NOT DEFINED driver_of_${broker})
+      message(FATAL_ERROR "millrace_broker_test(${name}): unknown broker \"${broker}\"")
+    elseif(NOT MILLRACE_WITH_${driver_of_${broker}})
+      continue()
+    endif()
+
+    set(labels "")
+    if(NOT broker MATCHES "^(memory|sqlite)$")
+      list(APPEND labels server)
+    endif()
+    if(arg_SLOW)
+      list(APPEND labels slow)
+    endif()
+    set(only_when_asked "")
+    if(labels)
+      set(only_when_asked CONFIGURATIONS all)
+    endif()
+
+    string(JOIN . test ${name} ${broker} ${arg_QUERY})
+    string(JOIN ? target ${broker} ${arg_QUERY})
+    add_test(NAME ${test} ${only_when_asked}
+             COMMAND ${PROJECT_SOURCE_DIR}/scripts/with-broker ${target} ${arg_COMMAND} ${arg_ARGS})
+    list(APPEND labels ${broker})
+    # A test may restart its broker, so no two share one even under `ctest -j`.
+    set_tests_properties(${test} PROPERTIES LABELS "${labels}" TIMEOUT ${arg_TIMEOUT} RESOURCE_LOCK ${broker})
+  endforeach()
 endfunction()
 
 add_subdirectory(core)

@@ -1,0 +1,27 @@
+# shellcheck shell=bash disable=SC2154 # scripts/brokers sets the variables.
+# ActiveMQ Classic from Debian. Ports: STOMP, +1 OpenWire for JMS clients.
+
+# The package holds the service, and links to jars that the library packages install.
+unpack_activemq() {
+    unpack_packages activemq
+    ln -s /usr/share/java usr/share/java
+}
+
+install_activemq() {
+    install_packages default-jre-headless libactivemq-java libgeronimo-jacc-1.1-spec-java liblog4j1.2-java
+    provide brokers/activemq unpack_activemq
+}
+
+launch_activemq() {
+    local installed=$home/activemq/usr/share/activemq
+    cat >log4j.properties <<END
+log4j.rootLogger=INFO,console
+log4j.appender.console=org.apache.log4j.ConsoleAppender
+log4j.appender.console.layout=org.apache.log4j.SimpleLayout
+END
+    spawn server java -Xmx1g -Djava.net.preferIPv4Stack=true -Dactivemq.home="$installed" -Dactivemq.base="$dir" \
+        -Dactivemq.conf="$dir" -Dactivemq.data="$dir/data" -Dstomp.port="$port" -Djms.port=$((port + 1)) \
+        -jar "$installed/bin/activemq.jar" start "xbean:file:$recipes/activemq.xml"
+}
+
+url_activemq() { echo "stomp://127.0.0.1:$port"; }
