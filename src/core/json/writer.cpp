@@ -1,5 +1,7 @@
 #include <millrace/json.hpp>
 
+#include <fmt/compile.h>
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -59,6 +61,18 @@ void write_escape(JsonWriter& writer, char c) {
     }
 }
 
+constexpr std::size_t longest_number = 64;
+
+/// Writes the fewest digits that read back as the same value, and returns their end.
+template <class Number>
+char* write_digits(char* start, Number value) {
+    if constexpr (std::is_same_v<Number, float> || std::is_same_v<Number, double>) {
+        return fmt::format_to(start, FMT_COMPILE("{}"), value);  // Much faster than to_chars on values such as 12.5.
+    } else {
+        return std::to_chars(start, start + longest_number, value).ptr;
+    }
+}
+
 }  // namespace
 
 void JsonWriter::flush() {
@@ -73,10 +87,9 @@ void JsonWriter::spill(std::string_view text) {
 
 template <class Number>
 std::string_view JsonWriter::number(Number value) {
-    constexpr std::size_t longest = 64;
-    if (capacity - used_ < longest) flush();
+    if (capacity - used_ < longest_number) flush();
     char* start = buffer_.data() + used_;
-    const std::string_view digits(start, std::to_chars(start, start + longest, value).ptr);
+    const std::string_view digits(start, write_digits(start, value));
     used_ += digits.size();
     return digits;
 }
