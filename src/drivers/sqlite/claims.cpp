@@ -1,0 +1,180 @@
+#include "drivers/sqlite/claims.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "drivers/sqlite/messages.hpp"
+
+namespace millrace::sqlite {
+namespace {
+
+constexpr std::size_t most_batch_bytes = std::size_t{2} << 20;
+
+// A batch is freed as a whole, so this also bounds what one slow message keeps in memory.
+constexpr std::size_t most_batch_messages = 2048;
+
+struct Claim {
+    Position first = 0;
+    Position last = 0;
+    Owner owner = 0;
+    std::int64_t deliveries = 0;
+};
+
+std::optional<Claim> first_of(Query&& rows) {
+    if (!rows.next()) return std::nullopt;
+    return Claim{
+        .first = rows.integer(0), .last = rows.integer(1), .owner = rows.integer(2), .deliveries = rows.integer(3)};
+}
+
+std::optional<Claim> claim_at(Store& store, Position position) {
+    const auto found =
+        first_of(store.database().query("SELECT * FROM claims WHERE first <= ? ORDER BY first DESC LIMIT 1", position));
+    return found && found->last >= position ? found : std::nullopt;
+}
+
+std::optional<Claim> first_returned(Store& store, const Queue& queue) {
+    return first_of(store.database().query(
+        "SELECT * FROM claims INDEXED BY returned WHERE owner = 0 AND first BETWEEN ? AND ? ORDER BY first LIMIT 1",
+        first_position(queue.id), last_position(queue.id)));
+}
+
+void put(Store& store, const Claim& claim) {
+    if (claim.first > claim.last) return;
+    store.database().run("INSERT INTO claims VALUES (?, ?, ?, ?)", claim.first, claim.last, claim.owner,
+                         claim.deliveries);
+}
+
+// Leaves what lies on either side of `first` to `last`.
+void cut(Store& store, const Claim& claim, Position first, Position last) {
+    store.database().run("DELETE FROM claims WHERE first = ?", claim.first);
+    put(store, {.first = claim.first, .last = first - 1, .owner = claim.owner, .deliveries = claim.deliveries});
+    put(store, {.first = last + 1, .last = claim.last, .owner = claim.owner, .deliveries = claim.deliveries});
+}
+
+// Fills one batch from successive ranges of ready messages.
+class Taker {
+public:
+    Taker(Store& store, Owner owner, Room room) : store_(store), owner_(owner), room_(room) {}
+
+    bool hungry() const { return room_.messages > 0 && !claimed_.cut_short; }
+
+    // Reads from the start of `ready`, and gives the first position that it left.
+    Position read(const Claim& ready) {
+        for (MessageReader reader{store_, ready.first, ready.last}; reader.next();) {
+            const auto position = reader.position();
+            if (!hungry() || !keep(reader.message(), ready)) return position;
+            claimed_.positions.push_back(position);
+            if (runs_.empty() || runs_.back().last + 1 != position || runs_.back().deliveries != ready.deliveries + 1) {
+                runs_.push_back({.first = position, .owner = owner_, .deliveries = ready.deliveries + 1});
+            }
+            runs_.back().last = position;
+        }
+        return ready.last + 1;
+    }
+
+    Claimed finish() {
+        for (const auto& run : runs_) put(store_, run);
+        return std::move(claimed_);
+    }
+
+private:
+    bool keep(driver::Incoming message, const Claim& ready) {
+        const auto body = message.record.body.size();
+        if (body > room_.bytes && !room_.first_fits) {
+            room_.messages = 0;
+            return false;
+        }
+        const auto size = Arena::size_of(message.record);
+        if (!claimed_.storage) reserve(size, static_cast<std::size_t>(ready.last - ready.first + 1));
+        message.record = claimed_.storage->arena.keep(message.record);
+        message.deliveries = static_cast<std::uint32_t>(ready.deliveries + 1);
+        claimed_.storage->items.push_back(message);
+        room_ = {.messages = room_.messages - 1, .bytes = room_.bytes - std::min(body, room_.bytes)};
+        bytes_ += size;
+        claimed_.cut_short = bytes_ >= most_batch_bytes || claimed_.storage->items.size() == most_batch_messages;
+        return true;
+    }
+
+    void reserve(std::size_t first_size, std::size_t ready) {
+        const auto count = std::min({ready, room_.messages, most_batch_messages, (most_batch_bytes / first_size) + 1});
+        claimed_.storage = std::make_shared<BatchStorage>(count * first_size);
+        claimed_.storage->items.reserve(count);
+        claimed_.positions.reserve(count);
+    }
+
+    Store& store_;
+    Owner owner_;
+    Room room_;
+    Claimed claimed_;
+    std::vector<Claim> runs_;
+    std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+Claimed claim(Store& store, Queue& queue, Owner owner, Room room) {
+    Taker taker{store, owner, room};
+    while (taker.hungry()) {
+        const auto returned = first_returned(store, queue);
+        if (!returned) {
+            queue.head = taker.read({.first = queue.head, .last = queue.tail - 1});
+            break;
+        }
+        const auto rest = taker.read(*returned);
+        if (rest > returned->first) cut(store, *returned, returned->first, rest - 1);
+    }
+    return taker.finish();
+}
+
+bool has_ready(Store& store, const Queue& queue) { return queue.head < queue.tail || first_returned(store, queue); }
+
+bool owns(Store& store, Owner owner, Position position) {
+    const auto found = claim_at(store, position);
+    return found && found->owner == owner;
+}
+
+void settle(Store& store, Owner owner, Position first, Position last, driver::Settlement::Verb verb) {
+    for (auto start = first; start <= last;) {
+        const auto held = claim_at(store, start);
+        if (!held || held->owner != owner) {
+            throw file_error(ErrorCode::corrupt, store.database().path(), "its table of claims has been altered");
+        }
+        const auto end = std::min(last, held->last);
+        cut(store, *held, start, end);
+        if (verb == driver::Settlement::Verb::release) {
+            put(store, {.first = start, .last = end, .deliveries = held->deliveries - 1});
+            store.announce();
+        }
+        start = end + 1;
+    }
+    if (verb == driver::Settlement::Verb::ack) remove(store, first, last);
+}
+
+std::vector<Owner> owners_in(Store& store, const Queue& queue) {
+    std::vector<Owner> owners;
+    auto rows = store.database().query("SELECT owner FROM claims WHERE first BETWEEN ? AND ? AND owner != 0",
+                                       first_position(queue.id), last_position(queue.id));
+    while (rows.next()) {
+        if (std::ranges::find(owners, rows.integer(0)) == owners.end()) owners.push_back(rows.integer(0));
+    }
+    return owners;
+}
+
+void evict(Store& store, const Queue& queue, Owner owner) {
+    store.database().run("UPDATE claims SET owner = 0 WHERE first BETWEEN ? AND ? AND owner = ?",
+                         first_position(queue.id), last_position(queue.id), owner);
+    store.announce();
+}
+
+driver::Depth depth_of(Store& store, const Queue& queue) {
+    const auto due = count_due(store, queue);
+    auto ready = queue.tail - queue.head + due;
+    std::int64_t in_flight = 0;
+    auto rows = store.database().query(
+        "SELECT owner, sum(last - first + 1) FROM claims WHERE first BETWEEN ? AND ? GROUP BY owner",
+        first_position(queue.id), last_position(queue.id));
+    while (rows.next()) (store.locks().pulse(rows.integer(0)) ? in_flight : ready) += rows.integer(1);
+    return {.ready = ready, .in_flight = in_flight, .delayed = queue.delayed - due};
+}
+
+}  // namespace millrace::sqlite

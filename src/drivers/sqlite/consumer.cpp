@@ -1,0 +1,280 @@
+#include "drivers/sqlite/consumer.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+#include "drivers/sqlite/claims.hpp"
+#include "drivers/sqlite/holdings.hpp"
+#include "drivers/sqlite/leases.hpp"
+#include "drivers/sqlite/messages.hpp"
+
+namespace millrace::sqlite {
+namespace {
+
+using driver::Declare;
+
+// A shorter wait for the file is part of sharing it, and no outage.
+constexpr std::chrono::seconds outage{1};
+
+// What the runtime has asked for.
+struct Orders {
+    driver::Window window;
+    std::optional<std::uint64_t> probe;
+    bool closing = false;
+};
+
+// What a turn has found or made, to be passed on once it is sure.
+struct Outcome {
+    Claimed claimed;
+    bool backlog = false;
+    std::optional<WallTime> due;
+};
+
+class Receiver final : public Party {
+public:
+    Receiver(Writer& writer, driver::Address address, Declare declare, driver::Inbox& inbox)
+        : writer_(writer), address_(std::move(address)), declare_(declare), inbox_(&inbox) {}
+
+    void window(driver::Window window) {
+        order([&] { ordered_.window = window; });
+    }
+
+    void settle(std::span<const driver::Settlement> settlements) {
+        order([&] { settlements_.insert(settlements_.end(), settlements.begin(), settlements.end()); });
+    }
+
+    void probe(std::uint64_t ticket) {
+        order([&] { ordered_.probe = ticket; });
+    }
+
+    // Past the deadline the writer goes on trying without us, for as long as the driver lasts.
+    bool close(Deadline deadline) {
+        order([&] { ordered_.closing = true; });
+        std::unique_lock lock{mutex_};
+        if (inbox_ != nullptr) closed_signal_.wait_until(lock, deadline, [&] { return closed_.has_value(); });
+        inbox_ = nullptr;
+        return closed_.value_or(false);
+    }
+
+    Declare declares() const override { return orders_.closing ? Declare::no : declare_; }
+    bool listens() const override { return true; }
+
+    bool gather(const Cue& cue) override {
+        {
+            const std::scoped_lock lock{mutex_};
+            wanted_ = std::exchange(changed_, false) || wanted_;
+            const auto probe = std::exchange(ordered_.probe, {});
+            orders_ = {.window = ordered_.window, .probe = probe ? probe : orders_.probe, .closing = ordered_.closing};
+            settling_.swap(settlements_);
+        }
+        holdings_.settle(settling_);
+        settling_.clear();
+        if (orders_.closing) holdings_.release_all();
+        tick_ = tick_ || cue.tick;
+        wanted_ = wanted_ || tick_ || cue.now >= due_ || (cue.rung && room().messages > 0);
+        if (given_up_ || (orders_.closing && owner_ == 0)) return false;
+        return backoff_.failing() ? cue.now >= backoff_.until() || orders_.closing != closing_tried_ : wanted_;
+    }
+
+    bool look(Store& store) override {
+        outcome_ = {};
+        if (owner_ == 0) owner_ = store.locks().enter();
+        check_ownership(store);
+        if (orders_.closing) return address_.ephemeral || !holdings_.runs().empty();
+        const auto queue = own_queue(store);
+        if (!queue || (!linked_ && declare_ == Declare::yes && !is_declared(store, address_))) {
+            if (declare_ == Declare::yes || (address_.ephemeral && is_declared(store, address_))) return true;
+            throw not_found(store, address_);
+        }
+        const bool watching = tick_ || !linked_ || orders_.probe;
+        if (watching && leases_.watch(store, *queue, std::exchange(tick_, false))) return true;
+        if (!holdings_.runs().empty()) return true;
+        note_backlog(store, *queue);
+        return outcome_.backlog && room().messages > 0;
+    }
+
+    void write(Store& store) override {
+        outcome_ = {};
+        check_ownership(store);
+        for (const auto& run : holdings_.runs()) sqlite::settle(store, owner_, run.first, run.last, run.verb);
+        if (orders_.closing) {
+            if (const auto queue = own_queue(store); queue && address_.ephemeral) drop(store, queue->id);
+            return;
+        }
+        auto queue = subscribe(store);
+        leases_.evict_expired(store, queue);
+        if (room().messages > 0) {
+            promote(store, queue);
+            outcome_.claimed = claim(store, queue, owner_, room());
+            save(store, queue);
+        }
+        note_backlog(store, queue);
+    }
+
+    void done() override {
+        backoff_.clear();
+        holdings_.forget_runs();
+        leases_.forget_expired();
+        if (orders_.closing) {
+            finished_ = true;
+            return;
+        }
+        auto [claimed, backlog, due] = std::exchange(outcome_, {});
+        holdings_.add(claimed);
+        held_ = held_ || claimed.storage;
+        tick_ = false;
+        // With a backlog and room left, what stopped the claim may have been a bound on the transaction.
+        wanted_ = backlog && room().messages > 0 && claimed.storage;
+        due_ = due && !backlog ? deadline_in(std::min<WallTime::duration>(*due - wall_now(), outage)) : never;
+        tell([&](driver::Inbox& inbox) {
+            if (!linked_) inbox.link(nullptr);
+            if (claimed.storage) inbox.deliver(batch_of(std::move(claimed.storage)));
+            if (orders_.probe) inbox.probed(*orders_.probe, backlog ? driver::Backlog::some : driver::Backlog::none);
+        });
+        orders_.probe.reset();
+        linked_ = true;
+        down_ = false;
+    }
+
+    void failed(const Error& error) override {
+        outcome_ = {};
+        backoff_.fail();
+        closing_tried_ = orders_.closing;
+        given_up_ = !error.retryable();
+        if (!given_up_ && (down_ || backoff_.lasted() < outage)) return;
+        const auto told = Error{error.code(), error.what()}.with_context("cannot consume " + name_of(address_));
+        tell([&](driver::Inbox& inbox) { inbox.link(&told); });
+        linked_ = false;
+        down_ = true;
+    }
+
+    void beat(LockFile& locks) override {
+        // Others can only have seen this owner if it has held something since the last tick.
+        if (held_ && !given_up_) locks.beat(owner_, ++beats_);
+        held_ = holdings_.sample().has_value();
+    }
+
+    Instant wake_at() const override {
+        if (given_up_) return never;
+        if (backoff_.failing()) return backoff_.until();
+        return wanted_ ? Instant{} : due_;
+    }
+
+    bool retire(LockFile* locks) override {
+        if (!orders_.closing || !(finished_ || given_up_ || owner_ == 0)) return false;
+        if (owner_ != 0) locks->leave(owner_);
+        const std::scoped_lock lock{mutex_};
+        closed_ = !holdings_.sample();
+        closed_signal_.notify_all();
+        return true;
+    }
+
+private:
+    template <class Change>
+    void order(const Change& change) {
+        {
+            const std::scoped_lock lock{mutex_};
+            if (ordered_.closing) return;
+            change();
+            changed_ = true;
+        }
+        writer_.wake();
+    }
+
+    template <class Call>
+    void tell(const Call& call) {
+        const std::scoped_lock lock{mutex_};
+        if (inbox_ != nullptr) call(*inbox_);
+    }
+
+    Room room() const { return holdings_.room(orders_.window); }
+
+    std::optional<Queue> own_queue(Store& store) const {
+        const auto queue = find_queue(store, address_);
+        return queue && (!address_.ephemeral || queue->owner == owner_) ? queue : std::nullopt;
+    }
+
+    Queue subscribe(Store& store) const {
+        auto queue = own_queue(store);
+        if (queue && linked_) return *queue;
+        if (declare_ == Declare::yes) declare(store, address_);
+        queue = own_queue(store);
+        if (queue) return *queue;
+        if (!address_.ephemeral) throw not_found(store, address_);
+        return create_ephemeral(store, address_, owner_);
+    }
+
+    // Whoever evicts us does so in a transaction, so an ack that gets past this check is still ours to make.
+    void check_ownership(Store& store) {
+        const auto sample = holdings_.sample();
+        if (!sample || owns(store, owner_, *sample)) return;
+        if (const auto range = holdings_.lose()) {
+            tell([&](driver::Inbox& inbox) { inbox.lost(range->first, range->second); });
+        }
+    }
+
+    void note_backlog(Store& store, const Queue& queue) {
+        outcome_.due = next_due(store, queue);
+        outcome_.backlog = has_ready(store, queue) || (outcome_.due && *outcome_.due <= wall_now());
+    }
+
+    Writer& writer_;
+    const driver::Address address_;
+    const Declare declare_;
+
+    std::mutex mutex_;      // Guards this block.
+    driver::Inbox* inbox_;  // Null once closed.
+    Orders ordered_;
+    std::vector<driver::Settlement> settlements_;
+    bool changed_ = true;
+    std::optional<bool> closed_;  // Whether all was written.
+    std::condition_variable closed_signal_;
+
+    // The writer's own.
+    Orders orders_;
+    std::vector<driver::Settlement> settling_;
+    Holdings holdings_;
+    LeaseWatcher leases_;
+    Outcome outcome_;
+    Backoff backoff_;
+    Owner owner_ = 0;
+    std::uint32_t beats_ = 0;
+    Instant due_ = never;
+    bool held_ = false;    // Since the last tick.
+    bool wanted_ = false;  // There is reason for a turn.
+    bool tick_ = false;
+    bool linked_ = false;
+    bool down_ = false;
+    bool given_up_ = false;
+    bool closing_tried_ = false;
+    bool finished_ = false;
+};
+
+class Handle final : public driver::Consumer {
+public:
+    explicit Handle(std::shared_ptr<Receiver> receiver) : receiver_(std::move(receiver)) {}
+    Handle(const Handle&) = delete;
+    Handle& operator=(const Handle&) = delete;
+    ~Handle() override { receiver_->close({}); }
+
+    void window(driver::Window window) override { receiver_->window(window); }
+    void settle(std::span<const driver::Settlement> settlements) override { receiver_->settle(settlements); }
+    void probe(std::uint64_t ticket) override { receiver_->probe(ticket); }
+    bool close(Deadline deadline) override { return receiver_->close(deadline); }
+
+private:
+    std::shared_ptr<Receiver> receiver_;
+};
+
+}  // namespace
+
+std::unique_ptr<driver::Consumer> make_consumer(Writer& writer, const driver::Address& address, Declare declare,
+                                                driver::Inbox& inbox) {
+    auto receiver = std::make_shared<Receiver>(writer, address, declare, inbox);
+    writer.join(receiver);
+    return std::make_unique<Handle>(std::move(receiver));
+}
+
+}  // namespace millrace::sqlite

@@ -1,0 +1,129 @@
+#include "drivers/sqlite/format.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "drivers/sqlite/system.hpp"
+
+namespace millrace::sqlite {
+namespace {
+
+constexpr std::int64_t application_id = 0x4d6c7263;  // "Mlrc"
+constexpr std::int64_t format_version = 1;
+
+// Where SQLite's header keeps the two.
+constexpr std::size_t version_offset = 60;
+constexpr std::size_t application_id_offset = 68;
+
+constexpr std::size_t number_bytes = 4;
+
+constexpr std::string_view tables = R"(
+CREATE TABLE queues (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    head INTEGER NOT NULL,
+    tail INTEGER NOT NULL,
+    delayed INTEGER NOT NULL,
+    owner INTEGER NOT NULL
+);
+CREATE TABLE topics (name TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE bindings (topic TEXT, queue INTEGER, pattern TEXT, PRIMARY KEY (topic, queue, pattern)) WITHOUT ROWID;
+CREATE TABLE messages (
+    position INTEGER PRIMARY KEY,
+    published INTEGER, id TEXT, key TEXT, routing_key TEXT, content_type TEXT, headers BLOB, body BLOB
+);
+CREATE TABLE delayed (
+    serial INTEGER PRIMARY KEY,
+    queue INTEGER NOT NULL,
+    due INTEGER NOT NULL,
+    published INTEGER, id TEXT, key TEXT, routing_key TEXT, content_type TEXT, headers BLOB, body BLOB
+);
+CREATE INDEX delayed_by_due ON delayed (queue, due);
+CREATE TABLE claims (
+    first INTEGER PRIMARY KEY,
+    last INTEGER NOT NULL,
+    owner INTEGER NOT NULL,
+    deliveries INTEGER NOT NULL
+);
+CREATE INDEX returned ON claims (first) WHERE owner = 0;
+)";
+
+template <class Byte>
+std::uint32_t big_endian(std::span<Byte> bytes) {
+    std::uint32_t number = 0;
+    for (const auto byte : bytes.first(number_bytes)) number = (number << 8U) | static_cast<unsigned char>(byte);
+    return number;
+}
+
+void check(const Database& database, std::int64_t id, std::int64_t version) {
+    if (id != application_id) {
+        throw file_error(ErrorCode::corrupt, database.path(), "it is not a Millrace queue file; choose another path");
+    }
+    if (version != format_version) {
+        throw file_error(
+            ErrorCode::corrupt, database.path(),
+            fmt::format("it has format version {}, and this program knows version {}; use a newer Millrace", version,
+                        format_version));
+    }
+}
+
+std::int64_t version_of(Database& database) { return database.integer("PRAGMA user_version").value_or(0); }
+
+void put(std::string_view text, std::string& packed) {
+    for (const unsigned shift : {24U, 16U, 8U, 0U}) packed.push_back(static_cast<char>(text.size() >> shift));
+    packed.append(text);
+}
+
+bool take(std::string_view& packed, std::string_view& text) {
+    if (packed.size() < number_bytes) return false;
+    const auto size = big_endian(std::span{packed});
+    text = packed.substr(number_bytes, size);
+    packed.remove_prefix(number_bytes + text.size());
+    return text.size() == size;
+}
+
+}  // namespace
+
+void check_header(const Database& database) {
+    std::array<unsigned char, application_id_offset + number_bytes> bytes{};
+    const std::span header{bytes};
+    database.read_header(header);
+    if (std::ranges::all_of(header, [](auto byte) { return byte == 0; })) return;
+    check(database, big_endian(header.subspan(application_id_offset)), big_endian(header.subspan(version_offset)));
+}
+
+void check_version(Database& database) { check(database, application_id, version_of(database)); }
+
+bool is_blank(Database& database) {
+    if (database.integer("PRAGMA page_count") == 0) return true;
+    check(database, database.integer("PRAGMA application_id").value_or(0), version_of(database));
+    return false;
+}
+
+// This commits before the file has a write-ahead log, so that the header itself carries our marks from the start.
+void create_schema(Database& database) {
+    database.script(fmt::format(
+        "PRAGMA page_size = 8192; BEGIN IMMEDIATE; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT",
+        application_id, format_version, tables));
+}
+
+void pack_headers(std::span<const driver::Header> headers, std::string& packed) {
+    packed.clear();
+    for (const auto& header : headers) {
+        put(header.name, packed);
+        put(header.value, packed);
+    }
+}
+
+bool unpack_headers(std::string_view packed, std::vector<driver::Header>& headers) {
+    headers.clear();
+    while (!packed.empty()) {
+        auto& header = headers.emplace_back();
+        if (!take(packed, header.name) || !take(packed, header.value)) return false;
+    }
+    return true;
+}
+
+}  // namespace millrace::sqlite
