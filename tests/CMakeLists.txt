@@ -78,3 +78,6 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(json)
+if(MILLRACE_WITH_SQLITE)
+  add_subdirectory(sqlite)
+endif()
