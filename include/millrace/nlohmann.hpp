@@ -22,14 +22,14 @@ struct JsonMapping<nlohmann::json> {
     static void write(JsonWriter& writer, const nlohmann::json& value, const JsonPath& path) {
         using Type = nlohmann::json::value_t;
         switch (value.type()) {
-            case Type::null: return writer.null();
-            case Type::boolean: return writer.boolean(value.get<bool>());
-            case Type::number_integer: return writer.integer(value.get<std::int64_t>());
-            case Type::number_unsigned: return writer.integer(value.get<std::uint64_t>());
-            case Type::number_float: return writer.floating(value.get<double>(), path);
-            case Type::string: return writer.string(value.get_ref<const std::string&>(), path);
-            case Type::array: return write_as<nlohmann::json::array_t>(writer, value, path);
-            case Type::object: return write_as<nlohmann::json::object_t>(writer, value, path);
+            case Type::null: writer.null(); break;
+            case Type::boolean: writer.boolean(value.get<bool>()); break;
+            case Type::number_integer: writer.integer(value.get<std::int64_t>()); break;
+            case Type::number_unsigned: writer.integer(value.get<std::uint64_t>()); break;
+            case Type::number_float: writer.floating(value.get<double>(), path); break;
+            case Type::string: writer.string(value.get_ref<const std::string&>(), path); break;
+            case Type::array: write_as<nlohmann::json::array_t>(writer, value, path); break;
+            case Type::object: write_as<nlohmann::json::object_t>(writer, value, path); break;
             default: path.fail("JSON cannot hold a binary or discarded value");
         }
     }

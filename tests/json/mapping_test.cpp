@@ -57,11 +57,13 @@ struct Link {
 };
 MILLRACE_FIELDS(Link, next)
 
-// clang-format off
-#define TEN(p) p##0, p##1, p##2, p##3, p##4, p##5, p##6, p##7, p##8, p##9
-struct Wide { int TEN(a), TEN(b), TEN(c), TEN(d), TEN(e), TEN(f), TEN(g); };
-MILLRACE_FIELDS(Wide, TEN(a), TEN(b), TEN(c), TEN(d), TEN(e), TEN(f), TEN(g))
-// clang-format on
+#define MILLRACE_TEN(p) p##0, p##1, p##2, p##3, p##4, p##5, p##6, p##7, p##8, p##9
+struct Wide {
+    int MILLRACE_TEN(a), MILLRACE_TEN(b), MILLRACE_TEN(c), MILLRACE_TEN(d), MILLRACE_TEN(e), MILLRACE_TEN(f),
+        MILLRACE_TEN(g);
+};
+MILLRACE_FIELDS(Wide, MILLRACE_TEN(a), MILLRACE_TEN(b), MILLRACE_TEN(c), MILLRACE_TEN(d), MILLRACE_TEN(e),
+                MILLRACE_TEN(f), MILLRACE_TEN(g))
 
 struct Even {
     int n = 0;

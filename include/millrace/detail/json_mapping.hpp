@@ -210,13 +210,17 @@ struct NullableMapping {
     static constexpr bool nullable = true;
 
     static void write(JsonWriter& writer, const Holder& value, const JsonPath& path) {
-        if (!value) return writer.null();
-        JsonMapping<T>::write(writer, *value, path);
+        if (value) {
+            JsonMapping<T>::write(writer, *value, path);
+        } else {
+            writer.null();
+        }
     }
 
     static void read(JsonView view, Holder& value, const JsonPath& path) {
-        if (view.is_null()) return value.reset();
-        if constexpr (std::is_same_v<Holder, std::optional<T>>) {
+        if (view.is_null()) {
+            value.reset();
+        } else if constexpr (std::is_same_v<Holder, std::optional<T>>) {
             value.emplace(read_value<T>(view, path));
         } else {
             value = std::make_unique<T>(read_value<T>(view, path));

@@ -30,7 +30,10 @@ public:
 
     /// Text that is JSON already.
     void raw(std::string_view text) {
-        if (text.size() > capacity - used_) return spill(text);
+        if (text.size() > capacity - used_) {
+            spill(text);
+            return;
+        }
         std::char_traits<char>::copy(buffer_.data() + used_, text.data(), text.size());
         used_ += text.size();
     }

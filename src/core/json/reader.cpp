@@ -90,26 +90,28 @@ bool is_decimal(JsonView view) { return element_of(view).type() == Type::DOUBLE;
 void copy(JsonWriter& writer, dom::element element) {
     const auto path = JsonPath::writing();  // Nothing can fail: the parser has checked it all.
     switch (element.type()) {
-        case Type::BOOL: return writer.boolean(bool(element));
-        case Type::INT64: return writer.integer(std::int64_t(element));
-        case Type::UINT64: return writer.integer(std::uint64_t(element));
-        case Type::DOUBLE: return writer.raw(JsonStorage::spelling(view_of(element)));
-        case Type::STRING: return writer.string(std::string_view(element), path);
+        case Type::BOOL: writer.boolean(bool(element)); break;
+        case Type::INT64: writer.integer(std::int64_t(element)); break;
+        case Type::UINT64: writer.integer(std::uint64_t(element)); break;
+        case Type::DOUBLE: writer.raw(JsonStorage::spelling(view_of(element))); break;
+        case Type::STRING: writer.string(std::string_view(element), path); break;
         case Type::ARRAY:
             writer.open("[");
             for (const auto child : dom::array(element)) {
                 writer.next();
                 copy(writer, child);
             }
-            return writer.close("]");
+            writer.close("]");
+            break;
         case Type::OBJECT:
             writer.open("{");
             for (const auto member : dom::object(element)) {
                 writer.entry(member.key, path);
                 copy(writer, member.value);
             }
-            return writer.close("}");
-        default: return writer.null();
+            writer.close("}");
+            break;
+        default: writer.null(); break;
     }
 }
 

@@ -102,9 +102,12 @@ void Json::set(std::int64_t value) noexcept {
 }
 
 void Json::set(std::uint64_t value) noexcept {
-    if (std::in_range<std::int64_t>(value)) return set(static_cast<std::int64_t>(value));
-    kind_ = Kind::uint64;
-    value_.uint64 = value;
+    if (std::in_range<std::int64_t>(value)) {
+        set(static_cast<std::int64_t>(value));
+    } else {
+        kind_ = Kind::uint64;
+        value_.uint64 = value;
+    }
 }
 
 void Json::set(double value) noexcept {
@@ -223,20 +226,21 @@ std::ostream& Json::print(std::ostream& stream) const {
 void detail::JsonMapping<Json>::write(JsonWriter& writer, const Json& value, const JsonPath& path) {
     const auto& held = value.value_;
     switch (value.kind_) {
-        case Json::Kind::null: return writer.null();
-        case Json::Kind::boolean: return writer.boolean(held.boolean);
-        case Json::Kind::int64: return writer.integer(held.int64);
-        case Json::Kind::uint64: return writer.integer(held.uint64);
-        case Json::Kind::floating: return writer.floating(held.floating, path);
-        case Json::Kind::string: return writer.string(*held.string, path);
-        case Json::Kind::array: return JsonMapping<std::vector<Json>>::write(writer, *held.array, path);
+        case Json::Kind::null: writer.null(); break;
+        case Json::Kind::boolean: writer.boolean(held.boolean); break;
+        case Json::Kind::int64: writer.integer(held.int64); break;
+        case Json::Kind::uint64: writer.integer(held.uint64); break;
+        case Json::Kind::floating: writer.floating(held.floating, path); break;
+        case Json::Kind::string: writer.string(*held.string, path); break;
+        case Json::Kind::array: JsonMapping<std::vector<Json>>::write(writer, *held.array, path); break;
         case Json::Kind::object:
             writer.open("{");
             for (const auto& member : value.members()) {
                 writer.entry(member.name, path);
                 write(writer, member.value, path.entry());
             }
-            return writer.close("}");
+            writer.close("}");
+            break;
     }
 }
 

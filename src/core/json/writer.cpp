@@ -13,6 +13,7 @@ namespace {
 
 // The compiler turns these into the machine's vector instructions. Bytes past ASCII are negative.
 using Block = signed char __attribute__((vector_size(16)));
+using Halves = std::uint64_t __attribute__((vector_size(16)));
 
 Block load(const char* bytes) {
     Block block;
@@ -20,10 +21,8 @@ Block load(const char* bytes) {
     return block;
 }
 
-bool any(Block flags) {
-    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(flags);
-    return (halves[0] | halves[1]) != 0;
-}
+Halves halves(Block flags) { return std::bit_cast<Halves>(flags); }
+bool any(Halves flags) { return (flags[0] | flags[1]) != 0; }
 
 /// These take one byte, or a block of them.
 auto is_special(auto bytes) { return (bytes < ' ') | (bytes == '"') | (bytes == '\\'); }
@@ -35,29 +34,37 @@ bool is_plain(std::string_view text) {
         return std::ranges::none_of(text, [](char c) { return is_special(static_cast<signed char>(c)) != 0; });
     }
     const auto last = text.size() - sizeof(Block);
-    Block found = is_special(load(&text[last]));
-    for (std::size_t i = 0; i < last; i += sizeof(Block)) found |= is_special(load(&text[i]));
+    auto found = halves(is_special(load(&text[last])));
+    for (std::size_t i = 0; i < last; i += sizeof(Block)) found |= halves(is_special(load(&text[i])));
     return !any(found);
 }
 
 /// The position of the first byte to escape, or else the text's size.
 std::size_t find_escape(std::string_view text) {
     std::size_t i = 0;
-    while (i + sizeof(Block) <= text.size() && !any(needs_escape(load(&text[i])))) i += sizeof(Block);
+    while (i + sizeof(Block) <= text.size() && !any(halves(needs_escape(load(&text[i]))))) i += sizeof(Block);
     while (i < text.size() && needs_escape(static_cast<signed char>(text[i])) == 0) ++i;
     return i;
 }
 
-void write_escape(JsonWriter& writer, char c) {
+/// Empty for a byte that has only the \u form.
+std::string_view short_escape(char c) {
     switch (c) {
-        case '"': return writer.raw("\\\"");
-        case '\\': return writer.raw("\\\\");
-        case '\n': return writer.raw("\\n");
-        case '\r': return writer.raw("\\r");
-        case '\t': return writer.raw("\\t");
-        default:
-            writer.raw(c < 16 ? "\\u000" : "\\u001");
-            return writer.raw(std::string_view("0123456789abcdef").substr(c % 16, 1));
+        case '"': return "\\\"";
+        case '\\': return "\\\\";
+        case '\n': return "\\n";
+        case '\r': return "\\r";
+        case '\t': return "\\t";
+        default: return {};
+    }
+}
+
+void write_escape(JsonWriter& writer, char c) {
+    if (const auto escape = short_escape(c); !escape.empty()) {
+        writer.raw(escape);
+    } else {
+        writer.raw(c < 16 ? "\\u000" : "\\u001");
+        writer.raw(std::string_view("0123456789abcdef").substr(c % 16, 1));
     }
 }
 
