@@ -7,7 +7,9 @@ project(millrace
 option(MILLRACE_WITH_MEMORY "Build the memory: driver" ON)
 option(MILLRACE_WITH_SQLITE "Build the sqlite: driver" ON)
 option(MILLRACE_WITH_AMQP "Build the amqp: driver, for RabbitMQ" ON)
-option(MILLRACE_SHARED "Build a shared library, not a static one" ON)
+# Inside another project, a static library leaves that project with nothing of ours to install.
+option(MILLRACE_SHARED "Build a shared library, not a static one" ${PROJECT_IS_TOP_LEVEL})
+option(MILLRACE_INSTALL "Add Millrace's install rules" ${PROJECT_IS_TOP_LEVEL})
 option(MILLRACE_BUILD_COMMAND "Build the millrace command" ${PROJECT_IS_TOP_LEVEL})
 option(MILLRACE_BUILD_EXAMPLES "Build the examples" OFF)
 option(MILLRACE_BUILD_TESTS "Build the tests" OFF)
@@ -18,10 +20,19 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
 
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 add_subdirectory(src)
 
 if(MILLRACE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(MILLRACE_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(MILLRACE_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
 endif()

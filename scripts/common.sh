@@ -5,8 +5,7 @@ set -euo pipefail
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/millrace
 
-# Paths relative to the checkout let a second checkout use what the first compiled.
-export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '== %s\n' "$*" >&2; }
 
@@ -37,7 +36,16 @@ as_root() {
     fi
 }
 
-apt_get() { as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300 "$@" >&2; }
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        printf '%s\n' "$output" >&2
+        die "this failed: $*"
+    }
+}
+
+apt_get() { quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300 "$@"; }
 
 # Installs those of the Debian packages that are missing. Not for a package that brings a service.
 install_packages() {
@@ -49,7 +57,17 @@ install_packages() {
     ((${#missing[@]} > 0)) || return 0
     say "installing ${missing[*]}"
     apt_get update
-    apt_get install --no-install-recommends "${missing[@]}"
+    apt_get install --no-install-recommends --no-remove "${missing[@]}"
+}
+
+# Debian's npm conflicts with a Node.js from anywhere else.
+install_node() { command -v npm >/dev/null || install_packages nodejs npm; }
+
+# build PRESET [TARGET]: configures and builds in build/PRESET, on CMAKE_BUILD_PARALLEL_LEVEL cores or else on all.
+build() {
+    say "building ${2:-everything} in build/$1"
+    quietly cmake -S "$root" --preset "$1"
+    cmake --build "$root/build/$1" --target "${2:-all}" >&2
 }
 
 # provide FOLDER COMMAND...: has COMMAND fill $cache/FOLDER, which it finds itself in, unless it has done so before.
@@ -67,4 +85,20 @@ provide() {
         "${@:2}" >&2
         touch .complete
     ) 9>"$folder.lock"
+}
+
+# Sets $scratch to a new folder, which goes when the script ends.
+make_scratch() {
+    scratch=$(mktemp -d -t millrace.XXXXXX)
+    trap 'rm -rf "$scratch"' EXIT
+}
+
+# Keeps tests from the developer's own settings, which may name a real broker. Needs $scratch.
+isolate() {
+    local variable aws
+    unset AMQP_URL MILLRACE_HANDLES MILLRACE_RUN
+    for variable in "${!MILLRACE_@}"; do [[ $variable != *_URL ]] || unset "$variable"; done
+    export MILLRACE_STATE_DIR=$scratch/state
+    aws=$("$root/scripts/brokers" env)
+    eval "$aws"
 }

@@ -1,7 +1,6 @@
 include(GenerateExportHeader)
 
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
 
 # The library's code, compiled once. Tests of its insides link these objects, because the library hides their symbols.
 add_library(millrace_objects OBJECT)
@@ -14,7 +13,8 @@ target_compile_options(millrace_objects PRIVATE -fno-semantic-interposition)
 target_compile_definitions(millrace_objects PRIVATE millrace_EXPORTS)
 target_include_directories(millrace_objects PUBLIC
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(millrace_objects PUBLIC Threads::Threads fmt::fmt)
+target_link_libraries(millrace_objects PUBLIC Threads::Threads)
+millrace_dependency(fmt TARGETS fmt::fmt DEBIAN libfmt-dev)
 
 add_subdirectory(core)
 
@@ -32,7 +32,7 @@ else()
   add_library(millrace STATIC)
 endif()
 add_library(millrace::millrace ALIAS millrace)
-target_link_libraries(millrace PRIVATE millrace_objects PUBLIC Threads::Threads)
+target_link_libraries(millrace PRIVATE $<BUILD_INTERFACE:millrace_objects> PUBLIC Threads::Threads)
 target_compile_features(millrace PUBLIC cxx_std_20)
 target_include_directories(millrace PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)

@@ -4,7 +4,7 @@
 fetch_kafka() {
     install_packages maven
     cp "$recipes/kafka-pom.xml" pom.xml
-    mvn --quiet --batch-mode dependency:copy-dependencies -DoutputDirectory=libs
+    quietly mvn --quiet --batch-mode dependency:copy-dependencies -DoutputDirectory=libs
 }
 
 install_kafka() {

@@ -5,8 +5,8 @@ certs=$home/certs
 
 # issue_certificate FILE SUBJECT OPENSSL_ARG...
 issue_certificate() {
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 3650 -config /dev/null \
-        -keyout "$1.key" -out "$1.pem" -subj "/CN=$2" "${@:3}" 2>openssl.log || die "openssl failed: $(<openssl.log)"
+    quietly openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 3650 -config /dev/null \
+        -keyout "$1.key" -out "$1.pem" -subj "/CN=$2" "${@:3}"
 }
 
 make_certs() {
@@ -15,7 +15,7 @@ make_certs() {
     # With no address in the certificate, connecting to 127.0.0.1 tests the check of the host name.
     issue_certificate server localhost -CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:localhost
     issue_certificate client guest -CA ca.pem -CAkey ca.key -addext extendedKeyUsage=clientAuth
-    rm ca.key openssl.log
+    rm ca.key
 }
 
 install_certs() { provide brokers/certs make_certs; }

@@ -1,11 +1,10 @@
 # shellcheck shell=bash disable=SC2154 # scripts/brokers sets the variables.
 # fauxqs, an emulator of SQS and SNS, on one port.
 
-fetch_sqs() { npm install --prefix . --ignore-scripts --no-audit --no-fund fauxqs@1.9.2; }
+fetch_sqs() { quietly npm install --prefix . --ignore-scripts --no-audit --no-fund fauxqs@1.9.2; }
 
 install_sqs() {
-    # Debian's npm conflicts with a Node.js from anywhere else.
-    command -v npm >/dev/null || install_packages nodejs npm
+    install_node
     provide brokers/sqs fetch_sqs
 }
 

@@ -1,4 +1,4 @@
-find_package(simdjson REQUIRED)
+millrace_dependency(simdjson TARGETS simdjson::simdjson DEBIAN libsimdjson-dev)
 
 target_sources(millrace_objects PRIVATE
   path.cpp
@@ -6,4 +6,3 @@ target_sources(millrace_objects PRIVATE
   storage.cpp
   value.cpp
   writer.cpp)
-target_link_libraries(millrace_objects PRIVATE simdjson::simdjson)

@@ -1,0 +1,26 @@
+# millrace_dependency(PACKAGE [find_package argument...] TARGETS target... DEBIAN package... [HEADER_ONLY])
+# Finds a library and links Millrace's code to it, or stops with the remedy. It is noted for cmake/Install.cmake,
+# because whoever links a static Millrace needs it too.
+function(millrace_dependency package)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HEADER_ONLY" "" "TARGETS;DEBIAN")
+  string(JOIN " " request ${package} ${arg_UNPARSED_ARGUMENTS})
+
+  find_package(${package} ${arg_UNPARSED_ARGUMENTS} QUIET)
+  if(NOT ${package}_FOUND)
+    string(JOIN " " debian ${arg_DEBIAN})
+    set(remedy "install it (on Debian: apt install ${debian}), or add its prefix to CMAKE_PREFIX_PATH")
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+    if(folder MATCHES "^src/drivers/([a-z]+)")
+      string(TOUPPER ${CMAKE_MATCH_1} driver)
+      string(APPEND remedy ", or leave the ${CMAKE_MATCH_1} driver out with -DMILLRACE_WITH_${driver}=OFF")
+    endif()
+    message(FATAL_ERROR "cannot build Millrace without ${request}: ${remedy}")
+  endif()
+
+  target_link_libraries(millrace_objects PUBLIC ${arg_TARGETS})
+  if(NOT arg_HEADER_ONLY)
+    set_property(TARGET millrace_objects APPEND PROPERTY MILLRACE_FIND_CALLS "find_dependency(${request})")
+    set_property(TARGET millrace_objects APPEND PROPERTY MILLRACE_LINKED_TARGETS ${arg_TARGETS})
+    set_property(TARGET millrace_objects APPEND PROPERTY MILLRACE_DEBIAN_PACKAGES ${arg_DEBIAN})
+  endif()
+endfunction()
