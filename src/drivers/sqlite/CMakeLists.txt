@@ -1,6 +1,5 @@
-find_package(SQLite3 REQUIRED)
+millrace_dependency(SQLite3 TARGETS SQLite::SQLite3 DEBIAN libsqlite3-dev)
 
-target_link_libraries(millrace_objects PUBLIC SQLite::SQLite3)
 target_sources(millrace_objects PRIVATE
   catalog.cpp
   claims.cpp
