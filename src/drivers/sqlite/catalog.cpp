@@ -23,6 +23,15 @@ Queue queue_from(const Query& row) {
 
 bool is_abandoned(Store& store, Owner owner) { return owner != 0 && !store.locks().pulse(owner); }
 
+// Removes the ephemeral groups whose consumers have gone.
+void sweep(Store& store) {
+    std::vector<std::int64_t> abandoned;
+    for (auto rows = store.database().query("SELECT id, owner FROM queues WHERE owner != 0"); rows.next();) {
+        if (is_abandoned(store, rows.integer(1))) abandoned.push_back(rows.integer(0));
+    }
+    for (const auto id : abandoned) drop(store, id);
+}
+
 Queue create_queue(Store& store, const Address& address, Owner owner) {
     sweep(store);
     // The lowest free id, since ephemeral groups come and go for ever and ids are few.
@@ -114,14 +123,6 @@ Queue create_ephemeral(Store& store, const Address& address, Owner owner) {
     const auto queue = create_queue(store, address, owner);
     bind(store, address, queue);
     return queue;
-}
-
-void sweep(Store& store) {
-    std::vector<std::int64_t> abandoned;
-    for (auto rows = store.database().query("SELECT id, owner FROM queues WHERE owner != 0"); rows.next();) {
-        if (is_abandoned(store, rows.integer(1))) abandoned.push_back(rows.integer(0));
-    }
-    for (const auto id : abandoned) drop(store, id);
 }
 
 void drop(Store& store, std::int64_t queue_id) {

@@ -47,9 +47,6 @@ void declare(Store& store, const driver::Address& address);
 /// Creates an ephemeral group. Throws if its name is in use.
 Queue create_ephemeral(Store& store, const driver::Address& address, Owner owner);
 
-/// Removes the ephemeral groups whose consumers have gone.
-void sweep(Store& store);
-
 /// Removes a queue and everything in it.
 void drop(Store& store, std::int64_t queue_id);
 

@@ -56,7 +56,7 @@ class Taker {
 public:
     Taker(Store& store, Owner owner, Room room) : store_(store), owner_(owner), room_(room) {}
 
-    bool hungry() const { return room_.messages > 0 && !claimed_.cut_short; }
+    bool hungry() const { return room_.messages > 0; }
 
     // Reads from the start of `ready`, and gives the first position that it left.
     Position read(const Claim& ready) {
@@ -91,7 +91,7 @@ private:
         claimed_.storage->items.push_back(message);
         room_ = {.messages = room_.messages - 1, .bytes = room_.bytes - std::min(body, room_.bytes)};
         bytes_ += size;
-        claimed_.cut_short = bytes_ >= most_batch_bytes || claimed_.storage->items.size() == most_batch_messages;
+        if (bytes_ >= most_batch_bytes || claimed_.storage->items.size() == most_batch_messages) room_.messages = 0;
         return true;
     }
 

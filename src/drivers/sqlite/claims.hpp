@@ -26,10 +26,10 @@ struct Room {
 struct Claimed {
     std::shared_ptr<BatchStorage> storage;  ///< Null if there was nothing to take. Its items have no tokens.
     std::vector<Position> positions;        ///< Of the items.
-    bool cut_short = false;                 ///< It stopped to keep the transaction short, and not for lack of room.
 };
 
-/// Takes ready messages in queue order, and counts a delivery of each. The caller must `save` the queue.
+/// Takes one batch of ready messages in queue order, which may leave some room unused, and counts a delivery of each.
+/// The caller must `save` the queue.
 Claimed claim(Store& store, Queue& queue, Owner owner, Room room);
 
 /// Whether any message can be claimed, leaving aside those that `promote` would bring.

@@ -77,9 +77,10 @@ std::int64_t Store::room() {
 
 void Store::begin(const char* sql) {
     // SQLite would carry on in the nameless file, and we would confirm messages that nobody can ever read.
-    if (database_.moved()) {
-        throw file_error(ErrorCode::not_found, database_.path(),
-                         "it was removed or replaced while in use; restart every process that uses it");
+    if (database_.moved() || locks_.removed()) {
+        throw file_error(
+            ErrorCode::not_found, database_.path(),
+            "it or its -lock file was removed or replaced while in use; restart every process that uses it");
     }
     database_.run(sql);
     try {
