@@ -108,10 +108,11 @@ private:
 
 /// Gives each test an empty folder.
 class Sqlite : public testing::Test {
-protected:
+public:
     Sqlite();
     ~Sqlite() override;
 
+protected:
     const std::filesystem::path& folder() const { return folder_; }
     std::filesystem::path file() const { return folder_ / "jobs.db"; }
     std::unique_ptr<Driver> open(const std::string& query = "") const;
