@@ -25,6 +25,14 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 add_subdirectory(src)
 
+if(MILLRACE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+
+if(MILLRACE_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+
 if(MILLRACE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -17,14 +17,22 @@ target_link_libraries(millrace_objects PUBLIC Threads::Threads)
 millrace_dependency(fmt TARGETS fmt::fmt DEBIAN libfmt-dev)
 
 add_subdirectory(core)
+add_subdirectory(client)
+add_subdirectory(runtime)
 
-foreach(driver IN ITEMS memory sqlite amqp)
+# The test harness runs on this driver, so its option only withdraws the URL.
+add_subdirectory(drivers/memory)
+set(built_drivers $<$<BOOL:${MILLRACE_WITH_MEMORY}>:MILLRACE_WITH_MEMORY>)
+
+foreach(driver IN ITEMS sqlite amqp)
   string(TOUPPER ${driver} upper)
   if(MILLRACE_WITH_${upper})
     add_subdirectory(drivers/${driver})
     list(APPEND built_drivers MILLRACE_WITH_${upper})
   endif()
 endforeach()
+
+add_subdirectory(app)
 
 if(MILLRACE_SHARED)
   add_library(millrace SHARED)
@@ -42,3 +50,7 @@ set_target_properties(millrace PROPERTIES
 generate_export_header(millrace
   EXPORT_MACRO_NAME MILLRACE_API
   EXPORT_FILE_NAME ${PROJECT_BINARY_DIR}/include/millrace/export.hpp)
+
+if(MILLRACE_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()

@@ -39,7 +39,8 @@ struct Header {
 struct Record {
     std::string_view body{}, key{}, id{}, content_type{}, routing_key{};
     std::span<const Header> headers{};
-    Native native{};  ///< The broker's other fields. A copy keeps them, but for expiry, identity and routing.
+    Native native{};         ///< The broker's other fields. A copy keeps them, but for expiry, identity and routing.
+    bool tombstone = false;  ///< The body is null rather than empty. Only in a log.
 };
 
 /// Names one delivery. A driver starts a new epoch when it loses what it holds, and ignores tokens from an older one.
@@ -56,6 +57,7 @@ struct Incoming {
     Token token{};
     std::uint32_t deliveries = 0;  ///< The broker's count, this one included; 0 if it does not say.
     Timestamp timestamp{};         ///< When it was published; the epoch if the broker does not say.
+    bool in_log = false;           ///< The token's lane and sequence are its partition and offset.
 };
 
 /// Deliveries in queue order. `storage` owns `items` and all that they view, and may outlive the driver.
@@ -88,6 +90,7 @@ struct Settlement {
 struct Window {
     std::uint32_t messages = 0;
     std::size_t bytes = 0;  ///< Kept where the driver can see sizes before it fetches. One message always fits.
+    bool brief = false;     ///< The reader may leave at any moment, so a long poll should last a second at most.
 
     friend bool operator==(const Window&, const Window&) = default;
 };
@@ -106,6 +109,7 @@ struct Address {
     std::vector<std::string> bindings{};
     bool ephemeral = false;     ///< A group that exists from when its one consumer is up until it is gone.
     bool dead_letters = false;  ///< A queue that holds dead letters, and so gets the longest retention.
+    bool from_newest = false;   ///< In a log: a reader that has no place yet starts at the end.
 
     /// The name of the queue that a consumer reads.
     std::string queue_name() const { return kind == Kind::group ? name + '.' + group : name; }
@@ -113,14 +117,16 @@ struct Address {
 
 /// What holds for one address.
 struct Capabilities {
-    std::string destination{};       ///< What it really is, for the log: `quorum queue "orders"`.
-    bool durable = false;            ///< A confirmed message outlives the broker's process.
-    bool assigns_ids = false;        ///< The broker gives an id to a message that has none.
-    bool counts_deliveries = false;  ///< `Incoming::deliveries` is filled in.
-    bool limits_deliveries = false;  ///< A release may bring a message closer to being dropped by the broker.
-    bool elastic_window = false;     ///< Changing the window is cheap.
-    bool filters = false;            ///< Bindings work.
-    Duration max_delay{};            ///< The longest `Outgoing::delay`; zero if the broker cannot delay.
+    std::string destination{};            ///< What it really is, for the log: `quorum queue "orders"`.
+    bool durable = false;                 ///< A confirmed message outlives the broker's process.
+    bool assigns_ids = false;             ///< The broker gives an id to a message that has none.
+    bool counts_deliveries = false;       ///< `Incoming::deliveries` is filled in.
+    bool limits_deliveries = false;       ///< A release may bring a message closer to being dropped by the broker.
+    bool elastic_window = false;          ///< Changing the window is cheap.
+    bool filters = false;                 ///< Bindings work.
+    bool is_log = false;                  ///< Messages stay once acked, and have partitions, offsets and tombstones.
+    bool reaches_one_group = true;        ///< A group's address can be sent to.
+    Duration max_delay{};                 ///< The longest `Outgoing::delay`; zero if the broker cannot delay.
     Duration max_hold = Duration::max();  ///< How long a delivery may stay unsettled.
     std::size_t max_bytes = 0;            ///< The largest body.
     std::uint32_t max_window = 0;         ///< The deepest window that is allowed or of any use.
@@ -227,6 +233,6 @@ public:
 using Factory = std::function<std::unique_ptr<Driver>(const Url&)>;
 
 /// Makes `connect` and every App use `factory` for URLs of this scheme. Throws if the scheme is taken.
-MILLRACE_API void add(std::string scheme, Factory factory);
+MILLRACE_API void add(std::string_view scheme, Factory factory);
 
 }  // namespace millrace::driver

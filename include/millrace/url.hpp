@@ -1,8 +1,10 @@
 #pragma once
 
 #include <millrace/export.hpp>
+#include <millrace/time.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,6 +12,16 @@
 #include <vector>
 
 namespace millrace {
+
+/// For OAUTHBEARER.
+struct AccessToken {
+    std::string value{};
+    Timestamp expires{};
+    std::string principal{};
+};
+
+/// Called, on a thread of the driver's, for the first token and before each expires. It may block and throw.
+using TokenSource = std::function<AccessToken()>;
 
 /// A broker's address: `scheme:path?query`, or `scheme://user:password@host:port,host:port/path?query`.
 /// Every part is percent-decoded.
@@ -24,6 +36,7 @@ struct MILLRACE_API Url {
     std::vector<Host> hosts;
     std::string path;  ///< After hosts, it keeps its leading slash.
     std::map<std::string, std::string, std::less<>> parameters;
+    TokenSource token;  ///< Not from the text: the program's own, for a broker that logs in with tokens.
 
     /// Throws an Error that names the fault and never holds the password.
     static Url parse(std::string_view text);

@@ -1,7 +1,13 @@
 target_sources(millrace_objects PRIVATE
-  binding.cpp
-  error.cpp
   arena.cpp
+  binding.cpp
+  body.cpp
+  error.cpp
+  event_codec.cpp
+  log.cpp
+  marks.cpp
+  message.cpp
+  random_name.cpp
   text.cpp
   time.cpp
   url.cpp)

@@ -28,7 +28,8 @@ driver::Record Arena::keep(const driver::Record& record) {
             .content_type = keep(record.content_type),
             .routing_key = keep(record.routing_key),
             .headers = keep(record.headers),
-            .native = keep(record.native)};
+            .native = keep(record.native),
+            .tombstone = record.tombstone};
 }
 
 std::size_t Arena::size_of(const driver::Record& record) {

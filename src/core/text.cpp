@@ -1,6 +1,7 @@
 #include "core/text.hpp"
 
 #include <millrace/error.hpp>
+#include <millrace/json.hpp>
 
 #include <fmt/core.h>
 
@@ -9,13 +10,14 @@
 namespace millrace {
 
 std::string printable(std::string_view text) {
+    const bool utf8 = is_utf8(text);
     std::string out;
     out.reserve(text.size());
     for (const char c : text) {
         const auto byte = static_cast<unsigned char>(c);
         if (c == '\n') {
             out += "\\n";
-        } else if (byte < 0x20 || byte == 0x7f) {
+        } else if (byte < 0x20 || byte == 0x7f || (byte > 0x7f && !utf8)) {
             out += fmt::format("\\x{:02x}", byte);
         } else {
             out += c;
@@ -50,6 +52,13 @@ std::string_view clip(std::string_view text, std::size_t bytes) {
     if (text.size() <= bytes) return text;
     while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xc0U) == 0x80) --bytes;
     return text.substr(0, bytes);
+}
+
+std::string_view without_line_marks(std::string_view line) {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    return line;
 }
 
 std::string_view trim(std::string_view text) {

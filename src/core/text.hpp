@@ -10,7 +10,7 @@
 
 namespace millrace {
 
-/// `text` with control characters escaped, so that it stays on one line and cannot steer a terminal.
+/// `text` with control characters and broken UTF-8 escaped, so that it stays on one line and cannot steer a terminal.
 std::string printable(std::string_view text);
 
 /// The same in double quotes: how names appear in errors and logs.
@@ -19,11 +19,23 @@ std::string quote(std::string_view text);
 /// `unknown WHAT "GIVEN"; the choices are a, b and c`.
 std::string unknown_choice(std::string_view what, std::string_view given, const std::vector<std::string_view>& choices);
 
+/// The choices that a map offers.
+template <class Map>
+std::vector<std::string_view> keys_of(const Map& map) {
+    std::vector<std::string_view> keys;
+    keys.reserve(map.size());
+    for (const auto& [key, value] : map) keys.emplace_back(key);
+    return keys;
+}
+
 /// Rounded up: "312 KiB".
 std::string format_bytes(std::uint64_t bytes);
 
 /// At most `bytes` of `text`, never ending inside a UTF-8 character.
 std::string_view clip(std::string_view text, std::size_t bytes);
+
+/// A line without the byte order mark or the carriage return that an editor may have saved with it.
+std::string_view without_line_marks(std::string_view line);
 
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);

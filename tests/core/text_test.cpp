@@ -20,7 +20,8 @@ TEST(Duration, IsReadAsPeopleTypeIt) {
 
 TEST(Duration, NeedsAUnitAndASensibleSize) {
     for (const char* text : {"", "5", "s", "-1s", "1.2.3s", "5 parsecs", "1s!", "99999999d"}) {
-        EXPECT_THAT([&] { parse_duration(text); }, support::fails_with(ErrorCode::invalid_argument, "duration")) << text;
+        EXPECT_THAT([&] { parse_duration(text); }, support::fails_with(ErrorCode::invalid_argument, "duration"))
+            << text;
     }
 }
 

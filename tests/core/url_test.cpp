@@ -8,7 +8,8 @@ namespace {
 using support::fails_with;
 
 TEST(Url, SplitsLoginHostsPathAndParameters) {
-    const auto url = Url::parse(" AMQP://me:p%2Fw@rd@a:5672,[::1]:5673,c/my%20host?Queue_Type=quorum&declare=false\r\n");
+    const auto url =
+        Url::parse(" AMQP://me:p%2Fw@rd@a:5672,[::1]:5673,c/my%20host?Queue_Type=quorum&declare=false\r\n");
     EXPECT_EQ(url.scheme, "amqp");
     EXPECT_EQ(url.user, "me");
     EXPECT_EQ(url.password, "p/w@rd");

@@ -1,0 +1,1 @@
+target_sources(millrace_objects PRIVATE driver.cpp queue.cpp store.cpp)

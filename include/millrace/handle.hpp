@@ -1,0 +1,144 @@
+#pragma once
+
+#include <millrace/delivery.hpp>
+#include <millrace/detail/body.hpp>
+#include <millrace/error.hpp>
+#include <millrace/export.hpp>
+#include <millrace/message.hpp>
+#include <millrace/options.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace millrace {
+
+namespace detail {
+class Endpoint;
+
+/// The publishes of one `publish_all`. Destroying it waits for those still open.
+class MILLRACE_API Pipeline {
+public:
+    Pipeline(Endpoint& endpoint, const PublishOptions& options);
+    ~Pipeline();
+    void add(Body&& body);
+    /// Fails the next index with the current exception.
+    void add_failure();
+    void finish();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+}  // namespace detail
+
+/// Takes null once a message is confirmed, or the reason that it was not.
+using PublishCallback = std::function<void(const Error*)>;
+
+/// Each is empty where the broker cannot tell.
+struct Stats {
+    std::optional<std::uint64_t> ready{}, in_flight{}, delayed{}, dead{};
+};
+
+/// Whether `peek` may look where looking counts toward a delivery limit of the broker's.
+enum class Peek { safely, by_force };
+
+/// What queues and topics share. Cheap to copy; copies keep the connection open. Any thread may use it.
+/// Nothing touches the broker until the first call that needs it. Failures are thrown as Error.
+///
+/// A value may be a string or bytes, which are sent as they are; a Message, which is passed on with its key and
+/// headers; or anything that has a Codec.
+class MILLRACE_API Handle {
+public:
+    const std::string& name() const noexcept;
+
+    /// Blocks until the broker confirms. After a failure, `Error::may_arrive()` says whether it may arrive anyway.
+    template <class T>
+    void publish(const T& value, const PublishOptions& options = {}) const {
+        send(detail::Body{value}, options);
+    }
+
+    /// Blocks only while too many messages are unconfirmed. A value or option that can never be sent throws here; any
+    /// other failure goes to `done`, or without one to the next `flush()`. Callbacks run one at a time, on a thread of
+    /// this handle's.
+    template <class T>
+    void publish_async(const T& value, const PublishOptions& options = {}, PublishCallback done = {}) const {
+        send_async(detail::Body{value}, options, std::move(done));
+    }
+
+    /// Pipelines the values and blocks until each is confirmed or has failed. Throws PublishError.
+    template <class Range>
+    void publish_all(Range&& values, const PublishOptions& options = {}) const {
+        detail::Pipeline pipeline{*endpoint_, options};
+        for (const auto& value : values) {
+            try {
+                pipeline.add(detail::Body{value});
+            } catch (...) {
+                pipeline.add_failure();
+            }
+        }
+        pipeline.finish();
+    }
+
+    /// Publishes in the handle's event format, and blocks as `publish` does.
+    template <class T>
+    void publish_event(std::string_view event, const T& payload, const EventOptions& options = {}) const {
+        send_event(event, detail::Body{payload}, options);
+    }
+
+    /// The same, pipelined as `publish_async` is.
+    template <class T>
+    void publish_event_async(std::string_view event, const T& payload, const EventOptions& options = {},
+                             PublishCallback done = {}) const {
+        send_event_async(event, detail::Body{payload}, options, std::move(done));
+    }
+
+    /// Blocks until earlier publishes have been called back, and earlier acks have reached the broker. Throws the first
+    /// failure that had no callback, or that a callback threw.
+    void flush() const;
+
+    /// Takes what is ready, up to `max`, waiting at most `wait` for the first. On a topic it reads the group's copy.
+    std::vector<Delivery> receive(std::size_t max = 1, Duration wait = std::chrono::seconds{2}) const;
+
+    /// The same, but consumes and creates nothing.
+    std::vector<Message> peek(std::size_t max = 1, Duration wait = std::chrono::seconds{2},
+                              Peek how = Peek::safely) const;
+
+    /// Creates nothing.
+    Stats stats() const;
+
+    /// Creates now what the first use would. A group collects a topic's messages from this moment.
+    void declare() const;
+
+protected:
+    explicit Handle(std::shared_ptr<detail::Endpoint> endpoint) : endpoint_(std::move(endpoint)) {}
+
+private:
+    friend struct detail::Access;
+    void send(detail::Body&& body, const PublishOptions& options) const;
+    void send_async(detail::Body&& body, const PublishOptions& options, PublishCallback done) const;
+    void send_event(std::string_view event, detail::Body&& payload, const EventOptions& options) const;
+    void send_event_async(std::string_view event, detail::Body&& payload, const EventOptions& options,
+                          PublishCallback done) const;
+
+    std::shared_ptr<detail::Endpoint> endpoint_;
+};
+
+/// Each message goes to one consumer.
+class Queue : public Handle {
+    friend struct detail::Access;
+    using Handle::Handle;
+};
+
+/// Each message goes to one consumer in every group.
+class Topic : public Handle {
+    friend struct detail::Access;
+    using Handle::Handle;
+};
+
+}  // namespace millrace

@@ -1,0 +1,21 @@
+target_sources(millrace_objects PRIVATE
+  app.cpp
+  brokers.cpp
+  drivers.cpp
+  flags.cpp
+  harness.cpp
+  overrides.cpp
+  registry.cpp
+  run.cpp
+  run_handler.cpp
+  sandbox.cpp
+  selection.cpp)
+
+find_package(CLI11 REQUIRED)
+target_link_libraries(millrace_objects PRIVATE CLI11::CLI11)
+
+# Only the table of drivers knows which were built.
+set_source_files_properties(drivers.cpp TARGET_DIRECTORY millrace_objects
+                            PROPERTIES COMPILE_DEFINITIONS "${built_drivers}")
+# It runs once, and CLI11 is slow to optimise.
+set_source_files_properties(flags.cpp TARGET_DIRECTORY millrace_objects PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,64 @@
+#include "app/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/environment.hpp"
+#include "core/text.hpp"
+
+namespace millrace::detail {
+namespace {
+
+[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::invalid_argument, why}; }
+
+bool is_allowed(const Plan& plan, Only only) {
+    return only == Only::all || (plan.route->kind == HandleKind::job) == (only == Only::jobs);
+}
+
+void check_chosen(const Plans& plans, const std::string& handle, Only only) {
+    std::vector<std::string_view> names;
+    for (const auto& plan : plans) {
+        if (!plan->handlers.empty()) names.emplace_back(plan->name);
+        if (plan->name != handle) continue;
+        if (plan->handlers.empty()) refuse(fmt::format("handle {} has no handler to run", quote(handle)));
+        if (is_allowed(*plan, only)) return;
+        refuse(fmt::format("handle {} is {}, and this worker runs only {}", quote(handle),
+                           only == Only::jobs ? "not a job" : "a job", only == Only::jobs ? "jobs" : "messaging"));
+    }
+    refuse(unknown_choice("handle", handle, names));
+}
+
+Names handles_in_environment() {
+    const auto list = environment("MILLRACE_HANDLES").value_or("");
+    Names handles;
+    for (const auto name : split(list, ',')) {
+        if (!trim(name).empty()) handles.emplace_back(trim(name));
+    }
+    return handles;
+}
+
+}  // namespace
+
+Plans select(Plans plans, const Names& handles, Only only) {
+    for (const auto& handle : handles) check_chosen(plans, handle, only);
+    std::erase_if(plans, [&](const auto& plan) {
+        const bool chosen = handles.empty() || std::ranges::find(handles, plan->name) != handles.end();
+        return plan->handlers.empty() || !chosen || !is_allowed(*plan, only);
+    });
+    if (plans.empty()) {
+        refuse(only == Only::jobs ? "there is nothing to run: the app has no job; add one with app.job()"
+                                  : "there is nothing to run: no handle has a handler; add one with app.on()");
+    }
+    for (const auto& plan : plans) plan->route->source();
+    return plans;
+}
+
+std::unique_ptr<Crew> launch(const Registry& registry, const RunOptions& options) {
+    const auto handles = options.handles.empty() ? handles_in_environment() : options.handles;
+    return std::make_unique<Crew>(
+        select(registry.plans(), handles, options.only), options,
+        [brokers = registry.brokers()](Deadline deadline) { return brokers->finish_publishing(deadline); });
+}
+
+}  // namespace millrace::detail

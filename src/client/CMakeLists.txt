@@ -1,0 +1,10 @@
+target_sources(millrace_objects PRIVATE
+  connection.cpp
+  copy.cpp
+  delivery.cpp
+  draft.cpp
+  endpoint.cpp
+  handle.cpp
+  pipeline.cpp
+  publisher.cpp
+  receiver.cpp)

@@ -1,0 +1,63 @@
+#include "client/copy.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <limits>
+
+#include "core/access.hpp"
+#include "core/arena.hpp"
+#include "core/text.hpp"
+
+namespace millrace::detail {
+namespace {
+
+constexpr std::size_t max_reason_bytes = 2048;
+
+/// `changes` replace the headers of the same names, and an empty one only removes.
+driver::Batch copy_with(const Message& original, std::initializer_list<driver::Header> changes) {
+    auto item = Access::incoming(original);
+    std::vector<driver::Header> headers;
+    for (const auto& header : item.record.headers) {
+        if (std::ranges::find(changes, header.name, &driver::Header::name) == changes.end()) headers.push_back(header);
+    }
+    for (const auto& change : changes) {
+        if (!change.value.empty()) headers.push_back(change);
+    }
+    item.record.headers = headers;
+    item.record.routing_key = {};
+
+    auto storage = std::make_shared<BatchStorage>(Arena::size_of(item.record));
+    item.record = storage->arena.keep(item.record);
+    storage->items.push_back(item);
+    return batch_of(std::move(storage));
+}
+
+}  // namespace
+
+driver::Batch retry_copy(const Message& original, const marks::Progress& progress) {
+    return copy_with(original, {{marks::attempt, std::to_string(progress.attempt)},
+                                {marks::due, progress.due ? marks::write_time(*progress.due) : ""},
+                                {marks::done, progress.done},
+                                {marks::routing_key, original.routing_key()}});
+}
+
+driver::Batch dead_copy(const Message& original, const DeadLetter& why, std::string_view succeeded) {
+    // A reason is any exception's text, and some brokers refuse a header that is not clean UTF-8.
+    const auto reason = printable(clip(why.reason, max_reason_bytes));
+    return copy_with(original, {{marks::attempt},
+                                {marks::due},
+                                {marks::done},
+                                {marks::routing_key, original.routing_key()},
+                                {marks::reason, clip(reason, max_reason_bytes)},
+                                {marks::handler, why.handler},
+                                {marks::attempts, std::to_string(why.attempts)},
+                                {marks::failed_at, marks::write_time(why.time)},
+                                {marks::origin, why.origin},
+                                {marks::succeeded, succeeded}});
+}
+
+int next_attempt(const Message& message) {
+    return std::min(message.attempt(), std::numeric_limits<int>::max() - 1) + 1;
+}
+
+}  // namespace millrace::detail

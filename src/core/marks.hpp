@@ -1,0 +1,50 @@
+#pragma once
+
+// Millrace's own headers. docs/failures.md describes them.
+
+#include <millrace/driver.hpp>
+#include <millrace/time.hpp>
+
+#include <optional>
+#include <string_view>
+
+namespace millrace::marks {
+
+inline constexpr std::string_view prefix = "millrace-";
+
+// On a copy that waits to be tried again.
+inline constexpr std::string_view attempt = "millrace-attempt";
+inline constexpr std::string_view due = "millrace-due";
+inline constexpr std::string_view done = "millrace-done";
+
+// On any copy, because it is sent straight to a queue.
+inline constexpr std::string_view routing_key = "millrace-routing-key";
+
+// On a dead letter.
+inline constexpr std::string_view reason = "millrace-reason";
+inline constexpr std::string_view handler = "millrace-handler";
+inline constexpr std::string_view attempts = "millrace-attempts";
+inline constexpr std::string_view failed_at = "millrace-failed-at";
+inline constexpr std::string_view origin = "millrace-origin";
+inline constexpr std::string_view succeeded = "millrace-succeeded";
+
+/// In any letter case.
+bool is_ours(std::string_view header);
+
+/// How far a message has got. A header that makes no sense counts as missing.
+struct Progress {
+    int attempt = 1;
+    std::optional<Timestamp> due{};
+    std::string_view done{};  ///< Handlers that have succeeded, split by commas.
+};
+
+Progress progress_of(const driver::Record& record);
+
+/// Reads milliseconds since 1970.
+std::optional<Timestamp> parse_time(std::string_view text);
+std::string write_time(Timestamp time);
+
+/// When a wait that starts at `now` ends, rounded up.
+Timestamp due_after(Timestamp now, Duration wait);
+
+}  // namespace millrace::marks

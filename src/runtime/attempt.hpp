@@ -1,0 +1,66 @@
+#pragma once
+
+#include <millrace/message.hpp>
+#include <millrace/outcome.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "core/access.hpp"
+#include "core/clock.hpp"
+#include "core/marks.hpp"
+
+namespace millrace::detail {
+
+struct Plan;
+class Station;
+
+/// A handler's result, other than success.
+struct Fault {
+    static constexpr std::size_t no_handler = std::numeric_limits<std::size_t>::max();
+
+    std::size_t handler = no_handler;
+    Outcome outcome = Outcome::release();
+    std::exception_ptr exception{};
+    bool undecodable = false;
+};
+
+/// Why an attempt's stop token has fired. A later reason replaces an earlier one in this list.
+enum class Cancel { none, timeout, grace, lost };
+
+/// One try at one message. A slot uses the same object over and over, unless a message outlasts its handlers.
+/// A driver's thread may drop the last reference, so it owns nothing that waits for a driver.
+struct Attempt : std::enable_shared_from_this<Attempt> {
+    Attempt(const std::shared_ptr<const Plan>& of, std::shared_ptr<Station> at, Message blank)
+        : plan(of.get()), weak_plan(of), station(std::move(at)), message(std::move(blank)) {}
+
+    driver::Token token() const { return Access::incoming(message).token; }
+
+    const Plan* const plan;  ///< For slots only. A Completion may outlive the plan.
+    const std::weak_ptr<const Plan> weak_plan;
+    const std::shared_ptr<Station> station;
+
+    // Written by the slot that runs the handlers.
+    Message message;
+    int slot = 0;
+    marks::Progress progress;
+    bool early = false;     ///< It came before it was due, so no handler has run.
+    bool deferred = false;  ///< The handler that is running has called `defer`.
+
+    std::atomic<bool> saw_stopping = false, saw_stop_token = false;
+    std::atomic<Cancel> cancel = Cancel::none;
+
+    // Guarded by the station's lock, until the attempt is given to a slot for its verdict.
+    Instant started;
+    int open = 0;  ///< The run of the handlers, each Completion and each unconfirmed publish.
+    std::vector<Fault> faults;
+    std::optional<std::stop_source> stop_source;
+};
+
+}  // namespace millrace::detail

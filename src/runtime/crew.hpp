@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "runtime/supervisor.hpp"
+
+namespace millrace::detail {
+
+/// The threads of a worker: one for each slot, and one that steps the supervisor. Destroying it stops and joins them.
+class Crew {
+public:
+    /// Waits for the app's open publishes; false if the deadline came first.
+    using FinishPublishing = std::function<bool(Deadline)>;
+
+    Crew(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptions& options,
+         FinishPublishing finish_publishing);
+    Crew(const Crew&) = delete;
+    Crew& operator=(const Crew&) = delete;
+    ~Crew();
+
+    Supervisor& supervisor() { return supervisor_; }
+
+    void stop() { supervisor_.stop(clock_.now()); }
+
+    /// Blocks until every handle has tried its broker. Throws the refusal that ended the worker before then.
+    void wait_for_start();
+
+    /// Blocks for at most `time`. Gives the exit code once the worker has ended or is overdue.
+    std::optional<int> wait(Duration time);
+
+    bool ended() const { return ended_; }
+
+private:
+    void supervise();
+    void serve(Subscription& subscription, int slot, std::atomic<int>& slots_at_work);
+    bool call_hook(const Plan& plan, const std::function<void(int)>& hook, int slot, std::string_view which);
+    void announce();
+
+    const Clock clock_;
+    Supervisor supervisor_;
+    FinishPublishing finish_publishing_;
+
+    std::deque<std::atomic<int>> slots_at_work_;  // For each handle. The last to leave closes it.
+    std::atomic<std::size_t> slots_alive_ = 0;
+    std::atomic<bool> ended_ = false;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+
+    std::vector<std::thread> slots_;
+    std::thread supervising_;
+};
+
+}  // namespace millrace::detail

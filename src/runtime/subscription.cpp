@@ -1,0 +1,185 @@
+#include "runtime/subscription.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "runtime/dispatch.hpp"
+#include "runtime/verdict.hpp"
+
+namespace millrace::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Short, because a worker cannot stop in the middle of one.
+constexpr auto open_timeout = 5s;
+
+}  // namespace
+
+Subscription::Subscription(std::shared_ptr<const Plan> plan, bool drain, std::shared_ptr<Alarm> alarm)
+    : plan_(std::move(plan)),
+      clock_(plan_->route->connection->clock()),
+      station_(std::make_shared<Station>(plan_, drain, std::move(alarm))),
+      outgoing_(plan_->settings.concurrency) {}
+
+Subscription::~Subscription() {
+    consumer_.reset();
+    station_->change([](Flow& flow) { flow.finish(); });
+}
+
+bool Subscription::open() {
+    try {
+        connect();
+        return true;
+    } catch (const Error& error) {
+        station_->link(&error);
+        return !error.retryable();
+    }
+}
+
+void Subscription::connect() {
+    auto& connection = *plan_->route->connection;
+    auto& source = plan_->route->source();
+    capabilities_ = source.prepare(deadline_in(open_timeout));
+    check_holding();
+    prepare_dead_letters(deadline_in(open_timeout));
+    log(LogLevel::info, describe_start());
+    consumer_ = connection.driver().consume(source.address(), connection.declare(), *station_);
+    station_->change([this](Flow& flow) { flow.open(capabilities_); });
+}
+
+void Subscription::check_holding() const {
+    const auto& settings = plan_->settings;
+    if (!holds_retries(*plan_, capabilities_) || settings.attempts == 1) return;
+    const auto longest = settings.backoff_after(settings.attempts - 1);
+    if (longest <= capabilities_.max_hold) return;
+    throw Error{ErrorCode::unsupported,
+                fmt::format("a retry would be held for {}, and the broker allows {}; lower retry.max_backoff",
+                            format_duration(longest), format_duration(capabilities_.max_hold))};
+}
+
+void Subscription::prepare_dead_letters(Deadline deadline) const {
+    auto& dead_letters = plan_->route->dead_letters();
+    try {
+        dead_letters.prepare(deadline);
+    } catch (const Error& error) {
+        // Where operators manage the queues, they may add this one while we run. Nothing is lost meanwhile.
+        if (error.code() != ErrorCode::not_found && error.code() != ErrorCode::denied) {
+            throw error.with_context("its dead-letter queue");
+        }
+        log(LogLevel::warning, fmt::format("messages that fail for good will stay unacked until {} can be used: {}",
+                                           dead_letters.label(), error.what()));
+    }
+}
+
+std::string Subscription::describe_start() const {
+    const auto& settings = plan_->settings;
+    const auto failures =
+        settings.on_failure == OnFailure::stop
+            ? "a failure stops the worker"
+            : fmt::format("attempts {}, retries wait {}, then {}",
+                          settings.attempts == forever ? "unlimited" : std::to_string(settings.attempts),
+                          holds_retries(*plan_, capabilities_) ? "in the worker" : "on the broker",
+                          quote(plan_->route->dead_letters().address().name));
+    return fmt::format("reading {} on {}: at least once, {}, concurrency {}, {}", capabilities_.destination,
+                       plan_->route->connection->redacted_url(), capabilities_.durable ? "durable" : "not durable",
+                       settings.concurrency, failures);
+}
+
+bool Subscription::opened() const {
+    bool opened = false;
+    station_->change([&](const Flow& flow) { opened = flow.opened(); });
+    return opened;
+}
+
+bool Subscription::has_tried() const {
+    const auto link = station_->link();
+    return link.down || (link.up && opened());
+}
+
+std::string Subscription::identity() const { return opened() ? capabilities_.destination : ""; }
+
+std::size_t Subscription::work(int slot, std::size_t limit) {
+    // Under a backlog this loop is all that a message costs: one reading of the clock and one turn of the lock.
+    auto& settlements = outgoing_[slot];
+    Flow::Task task;
+    Fate fate;
+    for (std::size_t done = 0;; ++done) {
+        const auto now = clock_.now();
+        station_->change([&](Flow& flow) {
+            if (task.run != nullptr) flow.returned(slot, now);
+            if (task.judge) flow.conclude(task.judge, std::move(fate), now);
+            task = done < limit ? flow.next(slot, now) : Flow::Task{};
+            flow.take_settlements(settlements, now);
+        });
+        if (!settlements.empty()) {
+            consumer_->settle(settlements);
+            settlements.clear();
+        }
+        if (task.run != nullptr) {
+            dispatch(*task.run, clock_);
+        } else if (task.judge) {
+            fate = judge(*task.judge, capabilities_, clock_.wall());
+        } else {
+            return done;
+        }
+    }
+}
+
+Subscription::Step Subscription::step(Instant now) {
+    Flow::Effects effects;
+    station_->change([&](Flow& flow) { effects = flow.step(now, clock_.wall()); });
+    if (effects.window) consumer_->window(*effects.window);
+    if (!effects.settlements.empty()) consumer_->settle(effects.settlements);
+    for (const auto& copy : effects.copies) send(copy, now);
+    for (auto& source : effects.cancellations) source.request_stop();
+    for (const auto& [level, text] : effects.notes) log(level, text);
+    if (effects.emptied) station_->change([](Flow& flow) { flow.finish(); });
+
+    Step step{.next = effects.next, .failed = effects.failed};
+    for (const auto& down : station_->take_link_changes()) {
+        if (!down) {
+            log(LogLevel::info, "connected");
+            continue;
+        }
+        auto error = down->with_context("cannot read " + plan_->route->source().label());
+        if (error.retryable()) {
+            log(LogLevel::warning, fmt::format("{}; trying again", error.what()));
+        } else {
+            step = {.failed = true, .fatal = std::move(error)};
+        }
+    }
+    return step;
+}
+
+void Subscription::send(const Copy& copy, Instant now) {
+    auto& to = copy.dead ? plan_->route->dead_letters() : plan_->route->source();
+    const auto delay = copy.dead ? 0s : std::clamp<Duration>(copy.due - now, 0s, capabilities_.max_delay);
+    to.publisher().send({.record = copy.batch.items.front().record, .delay = delay}, Publisher::Room::overdraw,
+                        Publisher::Listener::ours,
+                        [station = station_, ticket = copy.ticket, &clock = clock_](const Error* error) {
+                            station->change([&](Flow& flow) { flow.copied(ticket, error, clock.now()); });
+                        });
+}
+
+bool Subscription::close(Deadline deadline) {
+    if (!consumer_ || consumer_->close(deadline)) return true;
+    log(LogLevel::error, "the broker did not confirm the last acks, so those messages may come again");
+    return false;
+}
+
+HandleHealth Subscription::health() const {
+    HandleHealth health;
+    bool finished = false;
+    station_->change([&](const Flow& flow) {
+        health = flow.health();
+        finished = flow.finished();
+    });
+    health.name = plan_->name;
+    health.connected = station_->link().up && !finished;
+    return health;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,121 @@
+#include "runtime/supervisor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+
+namespace millrace::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto drain_tick = 10ms;
+
+}  // namespace
+
+int exit_code_for(const Error& error) {
+    const bool misconfigured = error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::unsupported;
+    return misconfigured ? exit_misconfigured : exit_failed;
+}
+
+Supervisor::Supervisor(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptions& options)
+    : grace_(std::clamp<Duration>(options.grace, 0s, std::chrono::years{100})) {
+    for (const auto& plan : plans)
+        subscriptions_.push_back(std::make_unique<Subscription>(plan, options.drain, alarm_));
+    if (options.drain) drain_.emplace();
+}
+
+Instant Supervisor::step(Instant now) {
+    if (deadline() != never && !std::exchange(told_to_stop_, true)) {
+        for (const auto& subscription : subscriptions_) subscription->station().stop();
+    }
+    if (told_to_stop_ && now >= deadline() && !std::exchange(grace_over_, true)) end_grace(now);
+
+    // Asked first, so that the steps below have reported any refusal by the time that we begin.
+    const bool all_tried = !begun_ && std::ranges::all_of(subscriptions_, &Subscription::has_tried);
+    auto next = grace_over_ ? never : deadline();
+    for (const auto& subscription : subscriptions_) {
+        const auto step = subscription->step(now);
+        next = std::min(next, step.next);
+        if (step.failed) fail(now, subscription->plan().name, step.fatal);
+    }
+    if (deadline() != never) return next;
+    if (all_tried) {
+        begin(now);
+    } else if (drain_ && begun_) {
+        if (drain_->is_over(subscriptions_, now)) stop(now);
+        next = std::min(next, now + drain_tick);
+    }
+    return next;
+}
+
+void Supervisor::begin(Instant now) {
+    std::map<std::pair<const Connection*, std::string>, std::string> readers;
+    for (const auto& subscription : subscriptions_) {
+        const auto& plan = subscription->plan();
+        const auto queue = subscription->identity();
+        const auto [first, added] = readers.try_emplace({plan.route->connection.get(), queue}, plan.name);
+        if (added || queue.empty()) continue;
+        fail(now, "",
+             Error{ErrorCode::invalid_argument,
+                   fmt::format("handles {} and {} both read {}, so each would miss messages; put their handlers "
+                               "on one handle, or give them different groups of a topic",
+                               quote(first->second), quote(plan.name), queue)});
+        return;
+    }
+    for (const auto& subscription : subscriptions_) subscription->station().change([](Flow& flow) { flow.begin(); });
+    begun_ = true;
+}
+
+void Supervisor::end_grace(Instant now) {
+    for (const auto& subscription : subscriptions_) {
+        subscription->station().change([](Flow& flow) { flow.end_grace(); });
+    }
+    fail(now, "", std::nullopt);
+}
+
+void Supervisor::stop(Instant now) {
+    auto running = never;
+    if (deadline_.compare_exchange_strong(running, now + grace_)) alarm_->ring();
+}
+
+void Supervisor::fail(Instant now, std::string_view handle, const std::optional<Error>& error) {
+    auto clean = exit_clean;
+    if (exit_code_.compare_exchange_strong(clean, error ? exit_code_for(*error) : exit_failed) && error) {
+        log().write(LogLevel::error, handle, error->what());
+        const std::scoped_lock lock{mutex_};
+        error_ = error;
+    }
+    stop(now);
+}
+
+void Supervisor::pause(std::string_view handle, bool paused) {
+    std::vector<std::string_view> names;
+    for (const auto& subscription : subscriptions_) {
+        names.emplace_back(subscription->plan().name);
+        if (names.back() != handle) continue;
+        subscription->station().change([paused](Flow& flow) { flow.pause(paused); });
+        return;
+    }
+    throw Error{ErrorCode::invalid_argument, unknown_choice("handle", handle, names)};
+}
+
+std::optional<Error> Supervisor::error() const {
+    const std::scoped_lock lock{mutex_};
+    return error_;
+}
+
+Health Supervisor::health() const {
+    Health health{.live = exit_code_ == exit_clean, .ready = deadline() == never};
+    for (const auto& subscription : subscriptions_) {
+        const auto& handle = health.handles.emplace_back(subscription->health());
+        health.live = health.live && !handle.stuck;
+        health.ready = health.ready && handle.connected;
+    }
+    return health;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <millrace/options.hpp>
+#include <millrace/worker.hpp>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/drain.hpp"
+#include "runtime/subscription.hpp"
+
+namespace millrace::detail {
+
+/// The exit codes of a worker.
+inline constexpr int exit_clean = 0, exit_failed = 1, exit_misconfigured = 2;
+
+int exit_code_for(const Error& error);
+
+/// What concerns all the handles of a worker: starting together, draining, stopping and the exit code. It owns no
+/// thread. One thread calls `step`, whenever its time has come or the alarm has rung; any thread may call the rest.
+class Supervisor {
+public:
+    /// There must be at least one plan.
+    Supervisor(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptions& options);
+
+    std::span<const std::unique_ptr<Subscription>> subscriptions() const { return subscriptions_; }
+    Alarm& alarm() const { return *alarm_; }
+    Log& log() const { return *subscriptions_.front()->plan().log; }
+
+    /// Returns when it next needs to be called.
+    Instant step(Instant now);
+
+    /// Starts the grace period, unless it has started.
+    void stop(Instant now);
+
+    /// Stops with an exit code that says so. The first `error` is logged and kept.
+    void fail(Instant now, std::string_view handle, const std::optional<Error>& error);
+
+    void pause(std::string_view handle, bool paused);
+
+    /// Whether every handle has tried its broker, and been allowed to fetch.
+    bool begun() const { return begun_; }
+
+    /// The end of the grace period; `never` until it is stopping.
+    Instant deadline() const { return deadline_; }
+
+    int exit_code() const { return exit_code_; }
+    std::optional<Error> error() const;
+    Health health() const;
+
+private:
+    void begin(Instant now);
+    void end_grace(Instant now);
+
+    const Duration grace_;
+    const std::shared_ptr<Alarm> alarm_ = std::make_shared<Alarm>();
+    std::vector<std::unique_ptr<Subscription>> subscriptions_;
+
+    std::atomic<bool> begun_ = false;
+    std::atomic<Instant> deadline_ = never;
+    std::atomic<int> exit_code_ = exit_clean;
+    mutable std::mutex mutex_;  // Guards the error.
+    std::optional<Error> error_;
+
+    // For the stepping thread only.
+    std::optional<Drain> drain_;
+    bool told_to_stop_ = false, grace_over_ = false;
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,73 @@
+#include "runtime/window_tuner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace millrace::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration work_in_hand = 100ms;
+constexpr std::size_t bytes_in_hand = std::size_t{16} << 20U;
+
+/// A few quick messages are weak evidence, so the window gets deep in a few steps.
+constexpr double largest_step = 16;
+
+/// With a handler slower than this, a spare message gains nothing and would keep another worker idle.
+constexpr Duration slow = 1s;
+
+}  // namespace
+
+WindowTuner::WindowTuner(int concurrency, std::optional<int> prefetch, const driver::Capabilities& capabilities)
+    : concurrency_(concurrency),
+      limit_(std::max(capabilities.max_window, 1U)),
+      messages_(std::min<std::uint32_t>(prefetch.value_or(concurrency), limit_)),
+      fixed_(prefetch.has_value()),
+      shrink_ratio_(capabilities.elastic_window ? 1.5 : 3) {}
+
+driver::Window WindowTuner::window() const {
+    // The bytes never stand between a slot and its message.
+    const auto for_slots = static_cast<std::size_t>(std::exp2(std::ceil(std::log2(mean_bytes_ * concurrency_ + 1))));
+    return {messages_, std::max(bytes_in_hand, 2 * for_slots)};
+}
+
+void WindowTuner::arrived(std::size_t messages, std::size_t bytes) {
+    // A mean over about the last 64, so that a run of large messages shows quickly.
+    const double weight = mean_bytes_ == 0 ? 1 : std::min(static_cast<double>(messages) / 64, 1.0);
+    mean_bytes_ += weight * (static_cast<double>(bytes) / static_cast<double>(messages) - mean_bytes_);
+}
+
+std::uint32_t WindowTuner::ceiling() const {
+    const double fitting = std::max<double>(bytes_in_hand / (mean_bytes_ + 1), concurrency_ + 1);
+    return static_cast<std::uint32_t>(std::min<double>(fitting, limit_));
+}
+
+void WindowTuner::retune(Instant now, std::size_t parked) {
+    if (fixed_) return;
+    const double current = messages_;
+    double wanted = concurrency_ + 2 * static_cast<double>(parked);
+    if (handled_ > 0 && busy_ / handled_ < slow) {
+        const auto pace = std::max<Duration>(busy_ / handled_, 1ns);
+        const double spare = std::ceil(concurrency_ * (work_in_hand / std::chrono::duration<double>{pace}));
+        wanted += std::min(spare, current * largest_step);
+    }
+    wanted = std::min<double>(wanted, ceiling());
+
+    const bool starved = parked + concurrency_ > messages_;
+    const bool proven = handled_ >= std::min(messages_, 64U);
+    const bool worthwhile = wanted >= current * 1.5 || wanted == limit_;
+    const bool grow = wanted > current && (starved || (proven && worthwhile));
+    const bool period_over = handled_ > 0 && now - since_ >= 1s;
+    const bool shrink = current > 2.0 * ceiling() || (period_over && wanted * shrink_ratio_ <= current);
+    if (grow || shrink) messages_ = static_cast<std::uint32_t>(wanted);
+    if (grow || shrink || period_over || since_ == Instant{}) restart(now);
+}
+
+void WindowTuner::restart(Instant now) {
+    since_ = now;
+    handled_ = 0;
+    busy_ = {};
+}
+
+}  // namespace millrace::detail
