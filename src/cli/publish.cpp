@@ -1,0 +1,144 @@
+#include <millrace/codec.hpp>
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <sstream>
+#include <system_error>
+
+#include "commands.hpp"
+
+namespace millrace {
+namespace {
+
+/// JSON that is sent exactly as it was typed.
+struct JsonText {
+    std::string_view text;
+};
+
+}  // namespace
+
+template <>
+struct Codec<JsonText> {
+    static constexpr std::string_view content_type = "application/json";
+    static std::string encode(const JsonText& json) { return std::string{json.text}; }
+};
+
+namespace cli {
+namespace {
+
+[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::invalid_argument, why}; }
+
+/// Without what an editor may have saved around it.
+std::string_view clean(std::string_view text) {
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) refuse("it is UTF-16; save it as UTF-8");
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    return text.substr(0, text.find_last_not_of("\r\n") + 1);
+}
+
+std::string_view content_type_of(std::string_view body) {
+    const auto start = body.find_first_not_of(" \t\r\n");
+    if (start != std::string_view::npos && start == body.find_first_of("{[\"") && is_json(body)) {
+        return "application/json";
+    }
+    return is_utf8(body) ? "text/plain" : "application/octet-stream";
+}
+
+std::string read_file(const std::string& path) {
+    std::ifstream file{path, std::ios::binary};
+    const int error = !file ? errno : std::filesystem::is_directory(path) ? EISDIR : 0;
+    if (error != 0) refuse(fmt::format("cannot read {}: {}", path, std::generic_category().message(error)));
+    std::ostringstream contents;
+    contents << file.rdbuf();
+    return std::move(contents).str();
+}
+
+/// Sends bodies as the flags say.
+class Sender {
+public:
+    Sender(const Publish& command, const Target& target)
+        : command_(command), handle_(target.for_publishing(command.name)), options_(command.options) {
+        for (const auto& header : command.headers) {
+            const auto equals = header.find('=');
+            if (equals == std::string::npos) refuse("--header takes NAME=VALUE");
+            options_.headers[header.substr(0, equals)] = header.substr(equals + 1);
+        }
+        event_options_ = {command.version, options_.key, options_.headers,
+                          options_.delay,  options_.id,  options_.routing_key};
+        // A group that is named gets these messages even if it has never run.
+        if (!target.group.empty()) handle_.declare();
+    }
+
+    void send(std::string_view body, PublishCallback done = {}) {
+        if (!command_.event) {
+            if (command_.options.content_type.empty()) options_.content_type = content_type_of(body);
+            handle_.publish_async(body, options_, std::move(done));
+            return;
+        }
+        const auto payload = clean(body);
+        if (!is_json(payload)) refuse("with --event the body must be JSON, and it is not");
+        handle_.publish_event_async(*command_.event, JsonText{payload}, event_options_, std::move(done));
+    }
+
+    void flush() const { handle_.flush(); }
+
+private:
+    const Publish& command_;
+    Handle handle_;
+    PublishOptions options_;
+    EventOptions event_options_;
+};
+
+/// Stops at the first line that fails, and says how many got through.
+void send_lines(Sender& sender) {
+    struct {
+        std::size_t confirmed = 0, failed_line = 0;
+        std::optional<Error> error;
+        std::atomic<bool> failed = false;
+
+        void fail(std::size_t line, const Error& why) {
+            if (error && failed_line < line) return;
+            failed_line = line;
+            error = why;
+            failed = true;
+        }
+    } tally;
+
+    std::string text;
+    for (std::size_t line = 1; !tally.failed && std::getline(std::cin, text); ++line) {
+        try {
+            const auto body = clean(text);
+            if (body.find_first_not_of(" \t") == std::string_view::npos) continue;
+            sender.send(body, [&tally, line](const Error* error) {
+                if (error != nullptr) return tally.fail(line, *error);
+                ++tally.confirmed;
+            });
+        } catch (const Error& error) {
+            sender.flush();
+            tally.fail(line, error);
+        }
+    }
+    sender.flush();
+    if (tally.error) {
+        throw tally.error->with_context(
+            fmt::format("{} published, but line {} failed", tally.confirmed, tally.failed_line));
+    }
+    if (std::cin.bad())
+        throw Error{ErrorCode::unavailable, fmt::format("{} published, but then stdin failed", tally.confirmed)};
+}
+
+}  // namespace
+
+void Publish::run(const Target& target) const {
+    Sender sender{*this, target};
+    if (!body && !file) return send_lines(sender);
+    sender.send(body ? *body : read_file(*file));
+    sender.flush();
+}
+
+}  // namespace cli
+}  // namespace millrace
