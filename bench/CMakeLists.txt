@@ -1,0 +1,11 @@
+find_package(benchmark REQUIRED)
+
+add_executable(contestant contestant.cpp)
+millrace_own_target(contestant)
+target_link_libraries(contestant PRIVATE millrace::millrace)
+
+foreach(name IN ITEMS codec runtime)
+  add_executable(${name}_bench ${name}_bench.cpp)
+  millrace_own_target(${name}_bench)
+  target_link_libraries(${name}_bench PRIVATE millrace::millrace benchmark::benchmark_main)
+endforeach()

@@ -1,0 +1,5 @@
+foreach(name IN ITEMS demo event_bus hello job_worker roles several_handlers testing)
+  add_executable(example_${name} ${name}.cpp)
+  millrace_own_target(example_${name})
+  target_link_libraries(example_${name} PRIVATE millrace::millrace)
+endforeach()
