@@ -235,4 +235,7 @@ using Factory = std::function<std::unique_ptr<Driver>(const Url&)>;
 /// Makes `connect` and every App use `factory` for URLs of this scheme. Throws if the scheme is taken.
 MILLRACE_API void add(std::string_view scheme, Factory factory);
 
+/// The bare driver for a URL, for testing it. Throws as its factory does.
+MILLRACE_API std::unique_ptr<Driver> open(const Url& url);
+
 }  // namespace millrace::driver

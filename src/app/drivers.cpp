@@ -78,10 +78,12 @@ void driver::add(std::string_view scheme, Factory factory) {
     }
 }
 
+std::unique_ptr<driver::Driver> driver::open(const Url& url) { return factory_for(url.scheme)(url); }
+
 std::shared_ptr<detail::Connection> detail::make_connection(std::string_view url, const TokenSource& token) {
     const auto factory = [&](Url parsed) {
         parsed.token = token;
-        return factory_for(parsed.scheme)(parsed);
+        return driver::open(parsed);
     };
     return std::make_shared<Connection>(url, factory, std::make_shared<Clock>());
 }

@@ -19,7 +19,7 @@
 namespace millrace::detail {
 
 struct Plan;
-class Station;
+class Station;  // NOLINT(*-virtual-class-destructor): it is final
 
 /// A handler's result, other than success.
 struct Fault {
