@@ -144,8 +144,7 @@ public:
         closing_tried_ = orders_.closing;
         given_up_ = !error.retryable();
         if (!given_up_ && (down_ || backoff_.lasted() < outage)) return;
-        const auto told = Error{error.code(), error.what()}.with_context("cannot consume " + name_of(address_));
-        tell([&](driver::Inbox& inbox) { inbox.link(&told); });
+        tell([&](driver::Inbox& inbox) { inbox.link(&error); });
         linked_ = false;
         down_ = true;
     }

@@ -83,7 +83,7 @@ public:
                 .max_delay = std::chrono::years{100},
                 .max_bytes = max_body_bytes,
                 .max_window = 4096,
-                .publish_window = 4096};
+                .publish_window = 8192};
     }
 
     std::unique_ptr<driver::Consumer> consume(const Address& address, Declare declare, driver::Inbox& inbox) override {

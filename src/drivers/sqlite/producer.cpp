@@ -114,7 +114,7 @@ public:
     void failed(const Error& error) override {
         if (error.may_arrive()) doubtful_ = std::max(doubtful_, written_);
         const auto code = error.code() == ErrorCode::not_found ? ErrorCode::unroutable : error.code();
-        const auto certain = Error{code, error.what()}.with_context("cannot publish to " + name_of(address_));
+        const Error certain{code, error.what()};
         backoff_.fail();
         const auto now = std::chrono::steady_clock::now();
         const std::scoped_lock lock{mutex_};
@@ -140,17 +140,14 @@ public:
 
 private:
     std::optional<Error> refusal(const driver::Record& record) const {
-        const auto refuse = [&](ErrorCode code, std::string_view why) {
-            return Error{code, fmt::format("cannot publish to {} on sqlite: {}", name_of(address_), why)};
-        };
-        if (closing_) return refuse(ErrorCode::unavailable, "the producer is closed");
+        if (closing_) return Error{ErrorCode::unavailable, "the producer is closed"};
         const auto size = Arena::size_of(record);
         auto limit = record.body.size() > max_body_bytes ? max_body_bytes : 2 * max_body_bytes;
         if (const auto most = writer_.settings().max_bytes) limit = std::min<std::size_t>(limit, *most);
         if (size <= limit) return std::nullopt;
-        return refuse(ErrorCode::too_large,
-                      fmt::format("the message is {}, the file allows {}; send a reference to the data instead",
-                                  format_bytes(size), format_bytes(limit)));
+        return Error{ErrorCode::too_large,
+                     fmt::format("the message is {}, the file allows {}; send a reference to the data instead",
+                                 format_bytes(size), format_bytes(limit))};
     }
 
     void keep(const driver::Outgoing& message, std::chrono::system_clock::time_point now, Deadline deadline) {
