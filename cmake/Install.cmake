@@ -8,6 +8,9 @@ install(EXPORT millrace-targets NAMESPACE millrace:: DESTINATION ${package_folde
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/millrace ${PROJECT_BINARY_DIR}/include/millrace TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/millrace RENAME copyright)
 
+# Those who write a driver compile the conformance suite themselves, with their own GoogleTest.
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/tests/conformance DESTINATION ${package_folder} FILES_MATCHING PATTERN "*.?pp")
+
 if(TARGET millrace_command)
   if(MILLRACE_SHARED)
     file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

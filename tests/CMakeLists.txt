@@ -21,6 +21,15 @@ function(millrace_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
+# Checks that this folder's refused.cpp, with MISTAKE defined, fails to compile and says why.
+function(millrace_refusal mistake message)
+  string(TOLOWER refuses_${mistake} name)
+  add_test(NAME ${name}
+    COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -D${mistake} -I${PROJECT_SOURCE_DIR}/include
+            -I${PROJECT_BINARY_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/refused.cpp)
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "static assertion failed.*${message}")
+endfunction()
+
 # millrace_broker_test(NAME {PROGRAM target | COMMAND word...} BROKERS broker...
 #                      [QUERY key=value] [ARGS ...] [SLOW] [TIMEOUT seconds])
 # Adds the test NAME.BROKER[.QUERY] for each broker whose driver is built; scripts/with-broker sets its environment.
@@ -76,8 +85,18 @@ function(millrace_broker_test name)
   endforeach()
 endfunction()
 
+# The shared suites run unchanged on each of these.
+set(durable_brokers
+  sqlite
+  rabbitmq3
+  rabbitmq4)
+
+add_subdirectory(conformance)
+add_subdirectory(behaviour)
+add_subdirectory(cli)
 add_subdirectory(core)
 add_subdirectory(json)
+add_subdirectory(runtime)
 if(MILLRACE_WITH_SQLITE)
   add_subdirectory(sqlite)
 endif()

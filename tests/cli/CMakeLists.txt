@@ -1,0 +1,23 @@
+add_executable(subject subject.cpp)
+millrace_own_target(subject)
+target_compile_options(subject PRIVATE -O0)
+target_link_libraries(subject PRIVATE millrace::millrace)
+
+# program_test(FILE [what millrace_broker_test takes]) runs a file of tests that drive whole programs.
+function(program_test file)
+  millrace_broker_test(${file} ${ARGN}
+    COMMAND ${CMAKE_COMMAND} -E env BUILD_DIR=${PROJECT_BINARY_DIR}
+            ${MILLRACE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${file}_test.py)
+endfunction()
+
+program_test(command BROKERS ${durable_brokers})
+program_test(process BROKERS ${durable_brokers})
+program_test(mistakes BROKERS sqlite)
+set(servers ${durable_brokers})
+list(REMOVE_ITEM servers sqlite)
+program_test(outage BROKERS ${servers})
+program_test(login BROKERS rabbitmq3 rabbitmq4)
+program_test(crash BROKERS sqlite rabbitmq3 rabbitmq4)
+if(MILLRACE_BUILD_EXAMPLES)
+  program_test(examples BROKERS ${durable_brokers})
+endif()

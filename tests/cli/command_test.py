@@ -1,0 +1,62 @@
+"""The millrace command, on a real broker."""
+
+import base64
+import json
+import os
+import subprocess
+import unittest
+
+from programs import MILLRACE, URL, ProgramTest
+
+
+class Command(ProgramTest):
+    def test_receive_prints_what_was_published_and_acks_it(self):
+        self.millrace("publish", self.name, "[1, 2]", "--url", URL, env={"MILLRACE_URL": "memory:"})
+        self.assertEqual(self.receive(self.name, 1), [b"[1, 2]"])
+        self.assert_empty(self.name)
+
+    def test_lines_are_read_as_people_save_them(self):
+        self.millrace("publish", self.name, stdin=b"\xef\xbb\xbfone\r\n\r\n  \n two \r\n\nthree")
+        self.assertEqual(self.receive(self.name, 3), [b" two ", b"one", b"three"])
+        self.assert_empty(self.name)
+
+    def test_a_file_is_sent_byte_for_byte(self):
+        body = b"\xef\xbb\xbf" + bytes(range(256)) + b"\r\n"
+        (self.folder / "body").write_bytes(body)
+        self.millrace("publish", self.name, "--file", "body")
+        [seen] = self.objects("peek", self.name, "--wait", "30s")
+        self.assertEqual(base64.b64decode(seen["body_base64"]), body)
+        self.assertEqual(self.millrace("receive", self.name, "--raw", "--wait", "30s"), body)
+
+    def test_json_shows_the_key_and_headers(self):
+        self.millrace("publish", self.name, "{}", "--key", "k", "--header", "a=b=c", "--header", "d=", "--id", "7")
+        [seen] = self.objects("receive", self.name, "--wait", "30s")
+        expected = {"id": "7", "key": "k", "attempt": 1, "headers": {"a": "b=c", "d": ""}, "body": "{}"}
+        self.assertEqual(seen, expected | {"content_type": "application/json"})
+
+    def test_receive_takes_no_more_than_its_count(self):
+        bodies = [b"%04d" % number for number in range(2500)]
+        self.millrace("publish", self.name, stdin=b"\n".join(bodies))
+        self.assertIn(self.objects("stats", self.name)[0]["ready"], (2500, None))
+        self.assertEqual(sorted(self.receive(self.name, 3) + self.receive(self.name, 2497)), bodies)
+
+    def test_an_event_reaches_a_group(self):
+        where = ("--topic", "--group", "g")
+        self.millrace("publish", self.name, "--event", "paid", *where, stdin=b'\xef\xbb\xbf{"total": 1.10}\r\n')
+        [body] = self.receive(self.name, 1, *where)
+        self.assertIn(b"1.10", body)
+        self.assertEqual(json.loads(body), {"event": "paid", "payload": {"total": 1.1}})
+
+    def test_what_could_not_be_printed_is_not_acked(self):
+        self.millrace("publish", self.name, "kept")
+        reader, writer = os.pipe()
+        os.close(reader)
+        words = [MILLRACE, "receive", self.name, "--wait", "30s"]
+        done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, env=self.environment({}), check=False)
+        os.close(writer)
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertEqual(self.receive(self.name, 1), [b"kept"])
+
+
+if __name__ == "__main__":
+    unittest.main()

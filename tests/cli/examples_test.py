@@ -1,0 +1,49 @@
+"""The examples do what the manual says, on a real broker."""
+
+import unittest
+
+from programs import BUILD, ProgramTest
+
+
+class Examples(ProgramTest):
+    def example(self, name, *words, **options):
+        return self.call(BUILD / f"examples/example_{name}", *words, **options).stdout.decode().splitlines()
+
+    def own_queue(self, handle):
+        return ("--drain", "--set", f"{handle}.destination={self.name}")
+
+    def test_hello(self):
+        self.millrace("publish", self.name, '{"id":1,"customer":"Ada","total":9.5}')
+        self.assertEqual(self.example("hello", *self.own_queue("orders")), ["Ada owes 9.5"])
+
+    def test_demo(self):
+        charged = [f"charged order {order} on attempt {attempt}" for order, attempt in ((1, 1), (2, 2), (4, 1))]
+        self.assertEqual(
+            sorted(self.example("demo")), [*charged, "dead letter: order 3, because the card was declined"]
+        )
+
+    def test_job_worker(self):
+        self.millrace("publish", self.name, '{"names":["queue","topic"]}')
+        lines = self.example("job_worker", *self.own_queue("example.greet"))
+        self.assertEqual(sorted(lines), ["Hello, queue!", "Hello, topic!"])
+
+    def test_several_handlers(self):
+        self.millrace("publish", self.name, '{"id":1,"total":3}')
+        lines = self.example("several_handlers", *self.own_queue("orders"))
+        self.assertEqual(lines[-2:], ["attempt 2: calling receipt", "receipt: sent for order 1"])
+        self.assertEqual(lines.count("ledger: 3 so far"), 1)
+
+    def test_event_bus(self):
+        lines = sorted(self.example("event_bus"))
+        self.assertEqual(lines, ["mailer: welcome, user7@example.com", "sessions: signed out user 7"])
+
+    def test_roles(self):
+        self.assertEqual(self.example("roles", stdin=b"a.jpg\n", env={"MILLRACE_RUN": "serve"}), ["accepted a.jpg"])
+        self.assertEqual(self.example("roles", "--drain", env={"MILLRACE_RUN": "worker"}), ["resized a.jpg to 800"])
+
+    def test_testing(self):
+        self.assertEqual(self.example("testing"), ["add gave 42", "6 attempts in 341 s: the bank is down"])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,10 @@
+millrace_test(runtime
+  SOURCES faults_test.cpp handlers_test.cpp policy_test.cpp publishing_test.cpp worker_test.cpp
+  LIBRARIES conformance_fixture)
+set_tests_properties(runtime PROPERTIES ENVIRONMENT BROKER_URL=memory:)
+
+millrace_test(window INTERNAL SOURCES window_test.cpp)
+
+millrace_refusal(HANDLER_RESULT "returns void or millrace::Outcome")
+millrace_refusal(JOB_RESULT "must not return bool")
+millrace_refusal(GENERIC_HANDLER "name the type")
