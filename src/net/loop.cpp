@@ -10,6 +10,7 @@
 #include <csignal>
 #include <future>
 #include <thread>
+#include <utility>
 
 namespace millrace::net {
 namespace {

@@ -1,0 +1,208 @@
+#include "drivers/amqp/attach.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.hpp"
+#include "drivers/amqp/ladder.hpp"
+
+namespace millrace::amqp {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = driver::Address::Kind;
+
+constexpr std::string_view fanout = "fanout", topic = "topic", direct = "direct", other = "other";
+
+// No message can reach this limit. It stands for -1, which RabbitMQ 3 takes as "drop at the first return", and for
+// none, which is 20 on RabbitMQ 4. Also, a queue with no limit puts what is returned at the back, not in its place.
+const Arguments& quorum_arguments() {
+    static const Arguments arguments{{"x-queue-type", "quorum"}, {"x-delivery-limit", 1'000'000'000'000'000}};
+    return arguments;
+}
+
+bool has_wildcard(const std::string& binding) {
+    return std::ranges::any_of(split(binding, '.'), [](std::string_view word) { return word == "*" || word == "#"; });
+}
+
+}  // namespace
+
+Attach::Attach(Session& session, const driver::Address& address, driver::Declare declare, Role role)
+    : Errand(session),
+      address_(address),
+      declares_(declare == driver::Declare::yes),
+      role_(role),
+      queue_(session.settings().queue_of(address)) {
+    const bool lent = session.settings().lends_queue_to(address);
+    const bool joins = address.ephemeral || !address.bindings.empty() || (declares_ && !lent);
+    address.kind == Kind::topic || (address.kind == Kind::group && joins) ? find_exchange() : find_queue();
+}
+
+bool Attach::may_create(std::string_view what, const std::string& name, bool allowed) {
+    if (!allowed) {
+        fail({ErrorCode::not_found,
+              fmt::format("{} {} does not exist in vhost {}", what, quote(name), quote(session_.settings().vhost))});
+    } else if (name.starts_with("amq.")) {
+        fail({ErrorCode::invalid_argument,
+              fmt::format("cannot create {} {}: RabbitMQ reserves names that start with amq.", what, quote(name))});
+    }
+    return !done();
+}
+
+void Attach::find_exchange() {
+    ask(request::find_exchange(address_.name), [this](const Reply& reply) {
+        if (reply.missing()) return create_exchange();
+        if (reply.code != Reply::ok) return fail(error_of(reply));
+        const bool matters = address_.kind == Kind::group || !address_.bindings.empty();
+        matters&& role_ != Role::producer ? learn_exchange_type(0) : find_queue();
+    });
+}
+
+void Attach::create_exchange() {
+    if (!may_create("exchange", address_.name, declares_)) return;
+    const auto type = address_.bindings.empty() ? fanout : topic;
+    ask(request::declare_exchange(address_.name, type), [this, type](const Reply& reply) {
+        if (reply.says("inequivalent arg") && !std::exchange(raced_, true)) return find_exchange();
+        if (reply.code != Reply::ok) return fail(error_of(reply));
+        exchange_type_ = type;
+        created_ = true;
+        find_queue();
+    });
+}
+
+// AMQP has no way to ask. But declaring an existing exchange changes nothing, and its type is compared first.
+void Attach::learn_exchange_type(std::size_t guess) {
+    const auto guesses =
+        address_.bindings.empty() ? std::array{fanout, topic, direct} : std::array{topic, fanout, direct};
+    if (guess == guesses.size()) {
+        exchange_type_ = other;
+        check_exchange_type();
+        return;
+    }
+    ask(request::declare_exchange(address_.name, guesses[guess]),
+        [this, guess, type = guesses[guess]](const Reply& reply) {
+            if (reply.says("inequivalent arg 'type'")) return learn_exchange_type(guess + 1);
+            if (reply.code == Reply::ok || reply.says("inequivalent arg")) exchange_type_ = type;
+            check_exchange_type();
+        });
+}
+
+void Attach::check_exchange_type() {
+    const auto& bindings = address_.bindings;
+    const auto refuse = [this](std::string_view what_it_does, std::string_view remedy) {
+        fail({ErrorCode::unsupported, fmt::format("exchange {} exists and {}; {}, or use a topic exchange",
+                                                  quote(address_.name), what_it_does, remedy)});
+    };
+    if (exchange_type_ == direct && (bindings.empty() || std::ranges::any_of(bindings, has_wildcard))) {
+        refuse("is direct, so it matches only whole routing keys", "list each key in the bindings");
+    } else if (exchange_type_ == fanout && !bindings.empty()) {
+        refuse("is a fanout, which would ignore the bindings", "remove them");
+    } else if (exchange_type_ == other && !bindings.empty()) {
+        refuse("is of a type that would ignore the bindings", "remove them");
+    } else {
+        find_queue();
+    }
+}
+
+void Attach::find_queue() {
+    if (address_.kind == Kind::topic || (address_.ephemeral && role_ == Role::survey)) {
+        attached();
+    } else if (address_.ephemeral && role_ == Role::consumer) {
+        create_queue();
+    } else {
+        ask(request::find_queue(queue_), [this](const Reply& reply) {
+            if (reply.missing()) return create_queue();
+            // Another connection's exclusive queue can be published to.
+            if (reply.code == Reply::resource_locked && role_ != Role::consumer) return attached();
+            reply.code == Reply::ok ? bind() : fail(error_of(reply));
+        });
+    }
+}
+
+void Attach::create_queue() {
+    const auto& settings = session_.settings();
+    const bool allowed = address_.ephemeral ? role_ == Role::consumer : declares_ && !settings.lends_queue_to(address_);
+    if (!may_create("queue", queue_, allowed)) return;
+    const auto declaration = address_.ephemeral
+                                 ? request::declare_exclusive_queue(queue_)
+                                 : request::declare_queue(queue_, settings.quorum ? quorum_arguments() : Arguments{});
+    ask(declaration, [this](const Reply& reply) {
+        if (reply.says("inequivalent arg") && !std::exchange(raced_, true)) return find_queue();
+        if (reply.code != Reply::ok) return fail(error_of(reply));
+        created_ = true;
+        bind();
+    });
+}
+
+void Attach::bind() {
+    auto keys = address_.bindings;
+    // Bindings cannot be listed, so "#" on an existing queue might widen a filter that this caller knows nothing of.
+    const bool harmless = !keys.empty() || exchange_type_ == fanout;
+    std::vector<Request> requests;
+    if (address_.kind == Kind::group && (created_ || (declares_ && harmless && role_ != Role::producer))) {
+        if (keys.empty()) keys.emplace_back("#");
+        for (const auto& key : keys) requests.push_back(request::bind_queue(queue_, address_.name, key, {}));
+    }
+    run(requests, [this] { attached(); });
+}
+
+void Attach::attached() {
+    if (role_ != Role::survey) {
+        finish();
+        return;
+    }
+    const std::size_t usual_size = (session_.major_version() == 3 ? 128U : 16U) << 20U;
+    capabilities_ = {.durable = !address_.ephemeral,
+                     .filters = true,
+                     .max_delay = declares_ ? ladder::max_delay : 0s,
+                     .max_hold = 30min,
+                     .max_bytes = session_.settings().max_message_size.value_or(usual_size),
+                     .max_window = 4096,
+                     .publish_window = 4096};
+    if (address_.kind == Kind::topic) {
+        capabilities_.destination = "exchange " + quote(address_.name);
+        finish();
+    } else if (address_.ephemeral) {
+        capabilities_.destination = "exclusive queue " + quote(queue_);
+        finish();
+    } else {
+        learn_queue_type();
+    }
+}
+
+// No kind of queue takes this subscription, and the refusal names the kind.
+void Attach::learn_queue_type() {
+    ask(request::consume(queue_, "millrace", {{"x-stream-offset", "none"}}), [this](const Reply& reply) {
+        const auto is = [&](std::string_view type) { return reply.text.ends_with(type); };
+        const bool classic = is("type rabbit_classic_queue"), quorum = is("type rabbit_quorum_queue");
+        const std::string_view type = classic ? "classic " : quorum ? "quorum " : "";
+        capabilities_.destination = fmt::format("{}queue {}", type, quote(queue_));
+        capabilities_.counts_deliveries = quorum;
+        capabilities_.limits_deliveries = !classic;
+        quorum ? learn_limit() : find_ladder(0);
+    });
+}
+
+void Attach::learn_limit() {
+    ask(request::declare_queue(queue_, quorum_arguments()), [this](const Reply& reply) {
+        const bool unlimited =
+            session_.major_version() > 3 && reply.says("arg 'x-delivery-limit'") && reply.says("current is '-1'");
+        capabilities_.limits_deliveries = reply.code != Reply::ok && !unlimited;
+        find_ladder(0);
+    });
+}
+
+// From the top, because that is the rung least likely to have been made.
+void Attach::find_ladder(int found) {
+    if (declares_ || found == ladder::height) {
+        capabilities_.max_delay = ladder::max_delay;
+        finish();
+        return;
+    }
+    ask(request::find_queue(ladder::name_of(ladder::height - 1 - found)),
+        [this, found](const Reply& reply) { reply.code == Reply::ok ? find_ladder(found + 1) : finish(); });
+}
+
+}  // namespace millrace::amqp

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <millrace/driver.hpp>
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+namespace millrace::amqp {
+
+/// What a URL says, beside its hosts and TLS files.
+struct Settings {
+    /// Throws Error.
+    explicit Settings(const Url& url);
+
+    /// Whether this group reads the queue that the URL names.
+    bool lends_queue_to(const driver::Address& address) const;
+
+    std::string queue_of(const driver::Address& address) const;
+
+    /// Why RabbitMQ can never have this address, if so.
+    std::optional<Error> fault_in(const driver::Address& address) const;
+
+    std::string user, password, vhost;
+    std::string group_queue;
+    bool quorum = false;  ///< The type of the queues that we create.
+    std::chrono::seconds heartbeat{15};
+    std::optional<std::size_t> max_message_size;
+};
+
+}  // namespace millrace::amqp

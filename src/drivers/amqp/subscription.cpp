@@ -1,0 +1,169 @@
+#include "drivers/amqp/subscription.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/text.hpp"
+#include "drivers/amqp/errand.hpp"
+
+namespace millrace::amqp {
+namespace {
+
+using namespace std::chrono_literals;
+using Verb = driver::Settlement::Verb;
+
+constexpr std::uint32_t max_prefetch = std::numeric_limits<std::uint16_t>::max();
+
+/// How long part of the window may lie unused because the prefetch is spent.
+constexpr Duration stall_limit = 250ms;
+
+/// How long a queue may take to act on a settlement. AMQP confirms none, and a count can overtake them.
+constexpr Duration settling_time = 200ms;
+
+/// A paced round trip takes about 3 ms, which a shallower window than this could not cover.
+constexpr std::size_t deep_window = 256;
+
+}  // namespace
+
+Subscription::Subscription(Session& session, std::string queue, std::uint32_t epoch, driver::Inbox& inbox,
+                           std::uint64_t& answered)
+    : queue_(std::move(queue)), epoch_(epoch), inbox_(inbox), channel_(session, this), answered_(answered) {}
+
+void Subscription::heard(const Frame& frame) {
+    if (frame.type != Frame::Type::method || frame.method() == Method::basic_deliver) {
+        assembler_.add(frame);
+    } else if (frame.method() == Method::basic_cancel) {
+        failure_ = Error{ErrorCode::unavailable,
+                         fmt::format("RabbitMQ cancelled the consumer of queue {}: the queue was deleted, its node "
+                                     "failed, or a delivery was held past consumer_timeout",
+                                     quote(queue_))};
+    }
+}
+
+void Subscription::refused(const Reply& reply) {
+    failure_ = error_of(reply);
+    if (!reply.says("acknowledgement")) return;
+    failure_ = Error{ErrorCode::unavailable,
+                     fmt::format("a delivery was held past RabbitMQ's consumer_timeout; raise that setting or shorten "
+                                 "the handler: {}",
+                                 reply.text)};
+}
+
+Tenant::Wish Subscription::step(Orders& orders, Instant now) {
+    hand_over(now);
+    obey(orders, now);
+    probe(orders, now);
+    if (failure_) return {.wake = now};
+    const bool recounts = probe_ && !channel_.waiting();
+    return {.wake = std::min(stalls_at(), recounts ? probe_->next_count : never), .pace = pace(now)};
+}
+
+void Subscription::hand_over(Instant now) {
+    if (assembler_.size() == 0) return;
+    auto batch = assembler_.take(epoch_);
+    for (const auto& item : batch.items) unsettled_.add(item.token.sequence);
+    last_tag_ = unsettled_.last();
+    delivered_ = now;
+    heat_.add(batch.items.size(), now);
+    inbox_.deliver(std::move(batch));
+}
+
+void Subscription::obey(Orders& orders, Instant now) {
+    const auto window = std::min(orders.window, max_prefetch);
+    const bool grown = window > std::exchange(window_, window);
+    std::erase_if(orders.settlements, [this](const auto& settlement) { return settlement.token.epoch != epoch_; });
+    const auto answers = unsettled_.settle(orders.settlements);
+    orders.settlements.clear();
+
+    // The cancel goes before the answers, or the broker would refill what they free.
+    if (state_ == State::consuming && should_resubscribe(grown, now)) {
+        state_ = State::cancelling;
+        channel_.ask(request::cancel(consumer_tag()), [this](const Reply&) { state_ = State::idle; });
+    }
+    for (const auto& [tag, verb, multiple] : answers) {
+        channel_.tell(verb == Verb::ack ? request::ack(tag, multiple) : request::requeue(tag, multiple));
+        if (verb == Verb::release) released_ = now;
+    }
+    if (state_ == State::idle && room() > 0) consume(now);
+}
+
+/// How many more the broker may send without another answer.
+std::size_t Subscription::credit() const {
+    if (state_ != State::consuming) return 0;
+    return prefetch_ - std::min(prefetch_, unsettled_.count_after(last_old_tag_));
+}
+
+// A prefetch is fixed when it subscribes, and does not count what earlier subscriptions delivered.
+bool Subscription::should_resubscribe(bool grown, Instant now) const {
+    const auto reach = unsettled_.size() - unsettled_.count_after(last_old_tag_) + prefetch_;
+    if (reach >= window_) return reach > window_;
+    const bool much_deeper = room() >= prefetch_ + (prefetch_ + 1) / 2;
+    return grown || much_deeper || now >= stalls_at();
+}
+
+Instant Subscription::stalls_at() const {
+    const bool spent = state_ == State::consuming && room() > 0 && credit() == 0;
+    return spent ? std::max(delivered_, subscribed_) + stall_limit : never;
+}
+
+void Subscription::consume(Instant now) {
+    state_ = State::consuming;
+    prefetch_ = room();
+    last_old_tag_ = last_tag_;
+    subscribed_ = now;
+    ++subscriptions_;
+    channel_.ask(request::prefetch(static_cast<std::uint16_t>(prefetch_)));
+    channel_.ask(request::consume(queue_, consumer_tag(), {}), [this](const Reply&) { has_consumed_ = true; });
+}
+
+void Subscription::probe(const Orders& orders, Instant now) {
+    if (channel_.waiting()) return;
+    if (probe_ && probe_->ready) {
+        const auto ready = *std::exchange(probe_->ready, std::nullopt);
+        probe_->next_count = now + 2ms;
+        if (is_settled_in(ready, now)) {
+            answered_ = probe_->serial;
+            inbox_.probed(probe_->ticket, ready > 0 ? driver::Backlog::some : driver::Backlog::none);
+            probe_.reset();
+        }
+    }
+    if (!probe_ && orders.probes > answered_)
+        probe_ = {.ticket = orders.probe, .serial = orders.probes, .started = now};
+    if (!probe_ || now < probe_->next_count) return;
+    channel_.ask(request::find_queue(queue_), [this](const Reply& count) {
+        // The count can overtake deliveries inside the broker. The answer to a request made after it cannot.
+        channel_.ask(request::prefetch(1), [this, ready = count.messages](const Reply&) { probe_->ready = ready; });
+    });
+}
+
+/// Whether a count can be believed, or the queue may not have caught up with our settlements.
+bool Subscription::is_settled_in(std::uint32_t ready, Instant now) const {
+    if (now >= probe_->started + settling_time) return true;
+    if (ready == 0) return now >= released_ + settling_time || (delivered_ > released_ && credit() > 0);
+    return credit() == 0 || delivered_ > probe_->started;
+}
+
+std::optional<Duration> Subscription::pace(Instant now) const {
+    if (channel_.waiting()) return 0s;
+    if (prefetch_ < deep_window) return now < delivered_ + 20ms ? std::optional{0s} : std::nullopt;
+    if (!heat_.hot(now)) return std::nullopt;
+    return prefetch_ < 4 * deep_window ? 1ms : 2ms;
+}
+
+void Subscription::report_lost() const {
+    if (unsettled_.size() > 0) inbox_.lost({epoch_, 0, unsettled_.first()}, {epoch_, 0, unsettled_.last()});
+}
+
+std::uint16_t Subscription::close(Orders& orders, bool delete_queue) {
+    orders.window = 0;
+    if (!failure_) obey(orders, {});
+    if (delete_queue) channel_.ask(request::delete_queue(queue_));
+    const auto number = channel_.number();
+    channel_.close();
+    return number;
+}
+
+}  // namespace millrace::amqp

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <millrace/driver.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "drivers/amqp/assembler.hpp"
+#include "drivers/amqp/channel.hpp"
+#include "drivers/amqp/unsettled.hpp"
+#include "net/heat.hpp"
+
+namespace millrace::amqp {
+
+/// What a consumer has been told.
+struct Orders {
+    std::uint32_t window = 0;
+    std::uint64_t probe = 0;   ///< The latest ticket.
+    std::uint64_t probes = 0;  ///< How many there have been.
+    std::vector<driver::Settlement> settlements;
+};
+
+/// One epoch of a consumer: one channel on a queue that exists, until the broker or the connection ends it.
+class Subscription final : private Channel::Listener {
+public:
+    /// `answered` counts the probes that have had their answer, across epochs.
+    Subscription(Session& session, std::string queue, std::uint32_t epoch, driver::Inbox& inbox,
+                 std::uint64_t& answered);
+
+    /// Hands over what has arrived, and carries out the orders, using up their settlements.
+    Tenant::Wish step(Orders& orders, Instant now);
+
+    /// Why the broker ended it. Do not step it then.
+    const std::optional<Error>& failure() const { return failure_; }
+
+    /// Whether the broker has taken a basic.consume.
+    bool has_consumed() const { return has_consumed_; }
+
+    /// Tells the inbox that what it holds has gone back.
+    void report_lost() const;
+
+    /// Sends the settlements and closes the channel, which releases the rest. Returns the channel's number.
+    std::uint16_t close(Orders& orders, bool delete_queue);
+
+private:
+    enum class State : std::uint8_t { idle, consuming, cancelling };
+
+    void heard(const Frame& frame) override;
+    void refused(const Reply& reply) override;
+
+    void hand_over(Instant now);
+    void obey(Orders& orders, Instant now);
+    bool should_resubscribe(bool grown, Instant now) const;
+    Instant stalls_at() const;
+    void consume(Instant now);
+    void probe(const Orders& orders, Instant now);
+    bool is_settled_in(std::uint32_t ready, Instant now) const;
+    std::optional<Duration> pace(Instant now) const;
+
+    std::size_t room() const { return window_ - std::min<std::size_t>(window_, unsettled_.size()); }
+    std::size_t credit() const;
+    std::string consumer_tag() const { return "millrace-" + std::to_string(subscriptions_); }
+
+    const std::string queue_;
+    const std::uint32_t epoch_;
+    driver::Inbox& inbox_;
+    Channel channel_;
+    Assembler assembler_;
+    Unsettled unsettled_;
+    std::optional<Error> failure_;
+
+    State state_ = State::idle;
+    std::uint32_t window_ = 0;
+    std::size_t prefetch_ = 0;
+    std::uint64_t subscriptions_ = 0;
+    std::uint64_t last_tag_ = 0;
+    std::uint64_t last_old_tag_ = 0;  ///< Tags up to this were delivered to an earlier basic.consume.
+    bool has_consumed_ = false;
+    Instant subscribed_{}, delivered_{}, released_{};
+    net::Heat heat_;
+
+    struct Probe {
+        std::uint64_t ticket = 0, serial = 0;
+        Instant started{}, next_count{};
+        std::optional<std::uint32_t> ready{};
+    };
+    std::optional<Probe> probe_;
+    std::uint64_t& answered_;
+};
+
+}  // namespace millrace::amqp

@@ -1,0 +1,33 @@
+#include "drivers/amqp/unsettled.hpp"
+
+#include <algorithm>
+
+namespace millrace::amqp {
+
+std::size_t Unsettled::count_after(std::uint64_t tag) const {
+    return static_cast<std::size_t>(tags_.end() - std::ranges::upper_bound(tags_, tag));
+}
+
+std::vector<Unsettled::Answer> Unsettled::settle(std::vector<driver::Settlement>& settlements) {
+    const auto tag_of = [](const driver::Settlement& settlement) { return settlement.token.sequence; };
+    if (!std::ranges::is_sorted(settlements, {}, tag_of)) std::ranges::sort(settlements, {}, tag_of);
+
+    std::vector<Answer> answers;
+    for (const auto& [token, verb] : settlements) {
+        const auto tag = token.sequence;
+        if (!tags_.empty() && tags_.front() == tag) {
+            tags_.pop_front();
+            if (!answers.empty() && answers.back().verb == verb) {
+                answers.back() = {tag, verb, true};
+            } else {
+                answers.push_back({tag, verb, false});
+            }
+        } else if (const auto found = std::ranges::lower_bound(tags_, tag); found != tags_.end() && *found == tag) {
+            tags_.erase(found);
+            answers.push_back({tag, verb, false});
+        }
+    }
+    return answers;
+}
+
+}  // namespace millrace::amqp

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <millrace/driver.hpp>
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+namespace millrace::amqp {
+
+/// The delivery tags that one channel still owes an answer for.
+class Unsettled {
+public:
+    struct Answer {
+        std::uint64_t tag;
+        driver::Settlement::Verb verb;
+        bool multiple;  ///< It also settles every earlier tag.
+
+        friend bool operator==(const Answer&, const Answer&) = default;
+    };
+
+    std::size_t size() const { return tags_.size(); }
+    std::uint64_t first() const { return tags_.front(); }
+    std::uint64_t last() const { return tags_.back(); }
+    std::size_t count_after(std::uint64_t tag) const;
+
+    /// Tags ascend.
+    void add(std::uint64_t tag) { tags_.push_back(tag); }
+
+    /// The fewest answers that settle just these. An unknown tag, which would close the channel, is left out.
+    /// It reorders `settlements`.
+    std::vector<Answer> settle(std::vector<driver::Settlement>& settlements);
+
+private:
+    std::deque<std::uint64_t> tags_;
+};
+
+}  // namespace millrace::amqp
