@@ -1,7 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/src/net/CMakeLists.txt)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(millrace_rabbitmq REQUIRED librabbitmq>=0.11)
+millrace_dependency(rabbitmq-c CONFIG TARGETS rabbitmq::rabbitmq DEBIAN librabbitmq-dev)
 
 target_sources(millrace_objects PRIVATE
   assembler.cpp
@@ -22,5 +21,3 @@ target_sources(millrace_objects PRIVATE
   settings.cpp
   subscription.cpp
   unsettled.cpp)
-target_include_directories(millrace_objects SYSTEM PRIVATE ${millrace_rabbitmq_INCLUDE_DIRS})
-target_link_libraries(millrace_objects PRIVATE ${millrace_rabbitmq_LINK_LIBRARIES})
