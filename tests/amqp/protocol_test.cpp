@@ -150,7 +150,9 @@ TEST(AmqpAcks, AreJoinedOnlyOverASettledPrefix) {
     const auto settle = [&](std::initializer_list<std::pair<std::uint64_t, Verb>> tags) {
         std::vector<driver::Settlement> settlements;
         for (const auto& [tag, verb] : tags) settlements.push_back({{.sequence = tag}, verb});
-        return unsettled.settle(settlements);
+        std::vector<Unsettled::Answer> answers;
+        unsettled.settle(settlements, answers);
+        return answers;
     };
     using Answer = Unsettled::Answer;
     constexpr auto ack = Verb::ack, release = Verb::release;

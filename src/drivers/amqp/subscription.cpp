@@ -23,6 +23,10 @@ constexpr Duration stall_limit = 250ms;
 /// How long a queue may take to act on a settlement. AMQP confirms none, and a count can overtake them.
 constexpr Duration settling_time = 200ms;
 
+/// A quorum queue takes back the deliveries that a cancel overtakes, counts them, and may reorder them. So a resize
+/// first withholds its answers until the prefetch is spent and nothing is on its way, or for this long.
+constexpr Duration draining_time = 25ms;
+
 /// A paced round trip takes about 3 ms, which a shallower window than this could not cover.
 constexpr std::size_t deep_window = 256;
 
@@ -57,8 +61,9 @@ Tenant::Wish Subscription::step(Orders& orders, Instant now) {
     obey(orders, now);
     probe(orders, now);
     if (failure_) return {.wake = now};
-    const bool recounts = probe_ && !channel_.waiting();
-    return {.wake = std::min(stalls_at(), recounts ? probe_->next_count : never), .pace = pace(now)};
+    if (channel_.waiting()) return {.pace = 0s};
+    if (state_ == State::draining) return {.wake = drain_ends_, .pace = 0s};
+    return {.wake = std::min(stalls_at(), probe_ ? probe_->next_count : never), .pace = pace(now)};
 }
 
 void Subscription::hand_over(Instant now) {
@@ -74,26 +79,46 @@ void Subscription::hand_over(Instant now) {
 void Subscription::obey(Orders& orders, Instant now) {
     const auto window = std::min(orders.window, max_prefetch);
     const bool grown = window > std::exchange(window_, window);
-    std::erase_if(orders.settlements, [this](const auto& settlement) { return settlement.token.epoch != epoch_; });
-    const auto answers = unsettled_.settle(orders.settlements);
-    orders.settlements.clear();
-
-    // The cancel goes before the answers, or the broker would refill what they free.
+    take_settlements(orders.settlements);
     if (state_ == State::consuming && should_resubscribe(grown, now)) {
-        state_ = State::cancelling;
-        channel_.ask(request::cancel(consumer_tag()), [this](const Reply&) { state_ = State::idle; });
+        state_ = State::draining;
+        drain_ends_ = now + draining_time;
     }
-    for (const auto& [tag, verb, multiple] : answers) {
+    if (state_ == State::draining) {
+        // RabbitMQ 4 answers neither a consume nor a cancel that follows it too closely.
+        if (channel_.waiting() || (credit() > 0 && window_ > 0 && now < drain_ends_)) return;
+        cancel();
+    }
+    send_answers(now);
+    if (state_ == State::idle && room() > 0) consume(now);
+}
+
+void Subscription::take_settlements(std::vector<driver::Settlement>& settlements) {
+    std::erase_if(settlements, [this](const auto& settlement) { return settlement.token.epoch != epoch_; });
+    const auto before = unsettled_.count_after(last_old_tag_);
+    unsettled_.settle(settlements, answers_);
+    withheld_ += before - unsettled_.count_after(last_old_tag_);
+    settlements.clear();
+}
+
+void Subscription::send_answers(Instant now) {
+    for (const auto& [tag, verb, multiple] : answers_) {
         channel_.tell(verb == Verb::ack ? request::ack(tag, multiple) : request::requeue(tag, multiple));
         if (verb == Verb::release) released_ = now;
     }
-    if (state_ == State::idle && room() > 0) consume(now);
+    answers_.clear();
+    withheld_ = 0;
+}
+
+void Subscription::cancel() {
+    state_ = State::cancelling;
+    channel_.ask(request::cancel(consumer_tag()), [this](const Reply&) { state_ = State::idle; });
 }
 
 /// How many more the broker may send without another answer.
 std::size_t Subscription::credit() const {
-    if (state_ != State::consuming) return 0;
-    return prefetch_ - std::min(prefetch_, unsettled_.count_after(last_old_tag_));
+    if (state_ == State::idle || state_ == State::cancelling) return 0;
+    return prefetch_ - std::min(prefetch_, unsettled_.count_after(last_old_tag_) + withheld_);
 }
 
 // A prefetch is fixed when it subscribes, and does not count what earlier subscriptions delivered.
@@ -101,7 +126,7 @@ bool Subscription::should_resubscribe(bool grown, Instant now) const {
     const auto reach = unsettled_.size() - unsettled_.count_after(last_old_tag_) + prefetch_;
     if (reach >= window_) return reach > window_;
     const bool much_deeper = room() >= prefetch_ + (prefetch_ + 1) / 2;
-    return grown || much_deeper || now >= stalls_at();
+    return grown || much_deeper || (withheld_ == 0 && now >= stalls_at());
 }
 
 Instant Subscription::stalls_at() const {
@@ -120,7 +145,7 @@ void Subscription::consume(Instant now) {
 }
 
 void Subscription::probe(const Orders& orders, Instant now) {
-    if (channel_.waiting()) return;
+    if (channel_.waiting() || state_ == State::draining) return;
     if (probe_ && probe_->ready) {
         const auto ready = *std::exchange(probe_->ready, std::nullopt);
         probe_->next_count = now + 2ms;
@@ -147,7 +172,6 @@ bool Subscription::is_settled_in(std::uint32_t ready, Instant now) const {
 }
 
 std::optional<Duration> Subscription::pace(Instant now) const {
-    if (channel_.waiting()) return 0s;
     if (prefetch_ < deep_window) return now < delivered_ + 20ms ? std::optional{0s} : std::nullopt;
     if (!heat_.hot(now)) return std::nullopt;
     return prefetch_ < 4 * deep_window ? 1ms : 2ms;
@@ -158,8 +182,11 @@ void Subscription::report_lost() const {
 }
 
 std::uint16_t Subscription::close(Orders& orders, bool delete_queue) {
-    orders.window = 0;
-    if (!failure_) obey(orders, {});
+    if (!failure_) {
+        if (state_ != State::idle && !channel_.waiting()) cancel();
+        take_settlements(orders.settlements);
+        send_answers({});
+    }
     if (delete_queue) channel_.ask(request::delete_queue(queue_));
     const auto number = channel_.number();
     channel_.close();

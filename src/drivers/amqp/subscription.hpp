@@ -44,13 +44,21 @@ public:
     std::uint16_t close(Orders& orders, bool delete_queue);
 
 private:
-    enum class State : std::uint8_t { idle, consuming, cancelling };
+    enum class State : std::uint8_t {
+        idle,
+        consuming,
+        draining,  ///< About to cancel. Answers wait for that, or the broker would refill what they free.
+        cancelling,
+    };
 
     void heard(const Frame& frame) override;
     void refused(const Reply& reply) override;
 
     void hand_over(Instant now);
     void obey(Orders& orders, Instant now);
+    void take_settlements(std::vector<driver::Settlement>& settlements);
+    void send_answers(Instant now);
+    void cancel();
     bool should_resubscribe(bool grown, Instant now) const;
     Instant stalls_at() const;
     void consume(Instant now);
@@ -68,6 +76,8 @@ private:
     Channel channel_;
     Assembler assembler_;
     Unsettled unsettled_;
+    std::vector<Unsettled::Answer> answers_;  ///< Not yet sent.
+    std::size_t withheld_ = 0;                ///< How much of the prefetch they will free.
     std::optional<Error> failure_;
 
     State state_ = State::idle;
@@ -77,7 +87,7 @@ private:
     std::uint64_t last_tag_ = 0;
     std::uint64_t last_old_tag_ = 0;  ///< Tags up to this were delivered to an earlier basic.consume.
     bool has_consumed_ = false;
-    Instant subscribed_{}, delivered_{}, released_{};
+    Instant subscribed_{}, delivered_{}, released_{}, drain_ends_{};
     net::Heat heat_;
 
     struct Probe {

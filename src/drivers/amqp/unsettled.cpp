@@ -8,16 +8,16 @@ std::size_t Unsettled::count_after(std::uint64_t tag) const {
     return static_cast<std::size_t>(tags_.end() - std::ranges::upper_bound(tags_, tag));
 }
 
-std::vector<Unsettled::Answer> Unsettled::settle(std::vector<driver::Settlement>& settlements) {
+void Unsettled::settle(std::vector<driver::Settlement>& settlements, std::vector<Answer>& answers) {
     const auto tag_of = [](const driver::Settlement& settlement) { return settlement.token.sequence; };
     if (!std::ranges::is_sorted(settlements, {}, tag_of)) std::ranges::sort(settlements, {}, tag_of);
 
-    std::vector<Answer> answers;
+    const auto earlier = answers.size();
     for (const auto& [token, verb] : settlements) {
         const auto tag = token.sequence;
         if (!tags_.empty() && tags_.front() == tag) {
             tags_.pop_front();
-            if (!answers.empty() && answers.back().verb == verb) {
+            if (answers.size() > earlier && answers.back().verb == verb) {
                 answers.back() = {tag, verb, true};
             } else {
                 answers.push_back({tag, verb, false});
@@ -27,7 +27,6 @@ std::vector<Unsettled::Answer> Unsettled::settle(std::vector<driver::Settlement>
             answers.push_back({tag, verb, false});
         }
     }
-    return answers;
 }
 
 }  // namespace millrace::amqp

@@ -27,9 +27,9 @@ public:
     /// Tags ascend.
     void add(std::uint64_t tag) { tags_.push_back(tag); }
 
-    /// The fewest answers that settle just these. An unknown tag, which would close the channel, is left out.
+    /// Adds the fewest answers that settle just these. An unknown tag, which would close the channel, is left out.
     /// It reorders `settlements`.
-    std::vector<Answer> settle(std::vector<driver::Settlement>& settlements);
+    void settle(std::vector<driver::Settlement>& settlements, std::vector<Answer>& answers);
 
 private:
     std::deque<std::uint64_t> tags_;
