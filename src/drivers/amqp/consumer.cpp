@@ -77,7 +77,10 @@ private:
     }
 
     Wish step(Instant now) override {
-        if (collect()) {
+        winding_down_ = collect();
+        if (winding_down_) {
+            const auto ready = subscription_ ? subscription_->wind_down(orders_, now) : now;
+            if (now < ready) return {.wake = ready, .pace = 0s};
             wind_up();
             return {.pace = stopped_ ? std::nullopt : std::optional{0s}};
         }
@@ -134,7 +137,7 @@ private:
         attach_.reset();
         if (subscription_) {
             doubtful_ = subscription_->failure().has_value();
-            closing_channel_ = subscription_->close(orders_, address_.ephemeral);
+            closing_channel_ = subscription_->close(address_.ephemeral);
             subscription_.reset();
         } else if (closing_channel_ == 0 && !orders_.settlements.empty()) {
             doubtful_ = true;
@@ -150,9 +153,10 @@ private:
     }
 
     void disconnected() override {
+        const bool interrupted = winding_down_ && (subscription_ || closing_channel_ != 0);
         attach_.reset();
         end_epoch();
-        if (closing_channel_ != 0) end(false);
+        if (interrupted) end(false);
     }
 
     void down(const net::Outage& outage) override {
@@ -161,6 +165,7 @@ private:
 
     void leave() override {
         collect();
+        if (subscription_) subscription_->wind_down(orders_, {});
         wind_up();
         end(false);
     }
@@ -189,7 +194,7 @@ private:
     Instant retry_at_{};
     std::uint16_t closing_channel_ = 0;
     bool has_worked_ = false;  ///< From then on, no refusal is final.
-    bool stopped_ = false, doubtful_ = false;
+    bool winding_down_ = false, stopped_ = false, doubtful_ = false;
 };
 
 }  // namespace

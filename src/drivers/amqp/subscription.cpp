@@ -27,8 +27,16 @@ constexpr Duration settling_time = 200ms;
 /// first withholds its answers until the prefetch is spent and nothing is on its way, or for this long.
 constexpr Duration draining_time = 25ms;
 
+/// While 32 releases await their commit, the channel of a quorum queue keeps later acks back, and loses them if it is
+/// closed. Nothing says when they have gone, so after a run of releases a close waits.
+constexpr std::size_t run_of_releases = 16;
+constexpr Duration linger = 100ms;
+
 /// A paced round trip takes about 3 ms, which a shallower window than this could not cover.
 constexpr std::size_t deep_window = 256;
+
+/// Any request that changes nothing: its answer shows that the channel has dealt with all that came before.
+Request fence() { return request::prefetch(1); }
 
 }  // namespace
 
@@ -104,7 +112,9 @@ void Subscription::take_settlements(std::vector<driver::Settlement>& settlements
 void Subscription::send_answers(Instant now) {
     for (const auto& [tag, verb, multiple] : answers_) {
         channel_.tell(verb == Verb::ack ? request::ack(tag, multiple) : request::requeue(tag, multiple));
-        if (verb == Verb::release) released_ = now;
+        if (verb == Verb::ack) continue;
+        recent_releases_ = now < released_ + settling_time ? recent_releases_ + 1 : 1;
+        released_ = now;
     }
     answers_.clear();
     withheld_ = 0;
@@ -160,7 +170,7 @@ void Subscription::probe(const Orders& orders, Instant now) {
     if (!probe_ || now < probe_->next_count) return;
     channel_.ask(request::find_queue(queue_), [this](const Reply& count) {
         // The count can overtake deliveries inside the broker. The answer to a request made after it cannot.
-        channel_.ask(request::prefetch(1), [this, ready = count.messages](const Reply&) { probe_->ready = ready; });
+        channel_.ask(fence(), [this, ready = count.messages](const Reply&) { probe_->ready = ready; });
     });
 }
 
@@ -181,12 +191,23 @@ void Subscription::report_lost() const {
     if (unsettled_.size() > 0) inbox_.lost({epoch_, 0, unsettled_.first()}, {epoch_, 0, unsettled_.last()});
 }
 
-std::uint16_t Subscription::close(Orders& orders, bool delete_queue) {
-    if (!failure_) {
-        if (state_ != State::idle && !channel_.waiting()) cancel();
-        take_settlements(orders.settlements);
-        send_answers({});
+Instant Subscription::wind_down(Orders& orders, Instant now) {
+    orders.window = 0;
+    if (!failure_) obey(orders, now);
+    if (failure_) return now;
+    if (channel_.waiting()) return never;
+    if (recent_releases_ >= run_of_releases && now < released_ + settling_time) {
+        recent_releases_ = 0;
+        lingers_until_ = never;
+        channel_.ask(fence());
+        return never;
     }
+    if (lingers_until_ == never) lingers_until_ = now + linger;
+    return lingers_until_;
+}
+
+std::uint16_t Subscription::close(bool delete_queue) {
+    if (!failure_) send_answers({});
     if (delete_queue) channel_.ask(request::delete_queue(queue_));
     const auto number = channel_.number();
     channel_.close();

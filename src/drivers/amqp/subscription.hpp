@@ -40,8 +40,11 @@ public:
     /// Tells the inbox that what it holds has gone back.
     void report_lost() const;
 
-    /// Sends the settlements and closes the channel, which releases the rest. Returns the channel's number.
-    std::uint16_t close(Orders& orders, bool delete_queue);
+    /// Takes the place of `step`, and hands over nothing more. Returns when it is safe to close.
+    Instant wind_down(Orders& orders, Instant now);
+
+    /// Closes the channel, which releases what is unsettled. Returns the channel's number.
+    std::uint16_t close(bool delete_queue);
 
 private:
     enum class State : std::uint8_t {
@@ -87,7 +90,8 @@ private:
     std::uint64_t last_tag_ = 0;
     std::uint64_t last_old_tag_ = 0;  ///< Tags up to this were delivered to an earlier basic.consume.
     bool has_consumed_ = false;
-    Instant subscribed_{}, delivered_{}, released_{}, drain_ends_{};
+    Instant subscribed_{}, delivered_{}, released_{}, drain_ends_{}, lingers_until_{};
+    std::size_t recent_releases_ = 0;
     net::Heat heat_;
 
     struct Probe {
