@@ -36,7 +36,7 @@ endfunction()
 # Its labels are the broker, "server" if that has to be started, and "slow". Those two kinds need `ctest -C all`.
 function(millrace_broker_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "SLOW" "PROGRAM;QUERY;TIMEOUT" "COMMAND;BROKERS;ARGS")
-  if(arg_UNPARSED_ARGUMENTS OR NOT arg_BROKERS OR NOT (arg_PROGRAM OR arg_COMMAND))
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_BROKERS OR NOT (DEFINED arg_PROGRAM OR DEFINED arg_COMMAND))
     message(FATAL_ERROR "millrace_broker_test(${name}) takes PROGRAM or COMMAND, and BROKERS")
   endif()
   if(arg_PROGRAM)
