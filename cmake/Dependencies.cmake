@@ -1,8 +1,8 @@
-# millrace_dependency(PACKAGE [find_package argument...] TARGETS target... DEBIAN package... [HEADER_ONLY])
-# Finds a library and links Millrace's code to it, or stops with the remedy. It is noted for cmake/Install.cmake,
-# because whoever links a static Millrace needs it too.
+# millrace_dependency(PACKAGE [find_package argument...] TARGETS target... DEBIAN package... [HEADER_ONLY] [FOR program])
+# Finds a library and links Millrace's library, or one program, to it; or stops with the remedy. What the library links
+# is noted for cmake/Install.cmake, because whoever links a static Millrace needs it too.
 function(millrace_dependency package)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HEADER_ONLY" "" "TARGETS;DEBIAN")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HEADER_ONLY" "FOR" "TARGETS;DEBIAN")
   string(JOIN " " request ${package} ${arg_UNPARSED_ARGUMENTS})
 
   find_package(${package} ${arg_UNPARSED_ARGUMENTS} QUIET)
@@ -15,6 +15,11 @@ function(millrace_dependency package)
       string(APPEND remedy ", or leave the ${CMAKE_MATCH_1} driver out with -DMILLRACE_WITH_${driver}=OFF")
     endif()
     message(FATAL_ERROR "cannot build Millrace without ${request}: ${remedy}")
+  endif()
+
+  if(arg_FOR)
+    target_link_libraries(${arg_FOR} PRIVATE ${arg_TARGETS})
+    return()
   endif()
 
   target_link_libraries(millrace_objects PUBLIC ${arg_TARGETS})

@@ -11,8 +11,7 @@ target_sources(millrace_objects PRIVATE
   sandbox.cpp
   selection.cpp)
 
-find_package(CLI11 REQUIRED)
-target_link_libraries(millrace_objects PRIVATE CLI11::CLI11)
+millrace_dependency(CLI11 TARGETS CLI11::CLI11 DEBIAN libcli11-dev HEADER_ONLY)
 
 # Only the table of drivers knows which were built.
 set_source_files_properties(drivers.cpp TARGET_DIRECTORY millrace_objects

@@ -1,13 +1,13 @@
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_package(CLI11 REQUIRED)
-
 add_executable(millrace_command main.cpp output.cpp publish.cpp read.cpp stats.cpp target.cpp)
 millrace_own_target(millrace_command)
 set_target_properties(millrace_command PROPERTIES
   OUTPUT_NAME millrace
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_compile_definitions(millrace_command PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(millrace_command PRIVATE millrace::millrace CLI11::CLI11 fmt::fmt OpenSSL::Crypto)
+target_link_libraries(millrace_command PRIVATE millrace::millrace)
+millrace_dependency(CLI11 TARGETS CLI11::CLI11 DEBIAN libcli11-dev FOR millrace_command)
+millrace_dependency(fmt TARGETS fmt::fmt DEBIAN libfmt-dev FOR millrace_command)
+millrace_dependency(OpenSSL 3 TARGETS OpenSSL::Crypto DEBIAN libssl-dev FOR millrace_command)
 
 # It runs once, and CLI11 is slow to optimise.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
