@@ -4,28 +4,19 @@
 
 #include <benchmark/benchmark.h>
 
-#include <cstdint>
 #include <string>
+
+#include "order.hpp"
 
 namespace {
 
-struct Order {
-    std::int64_t id = 0;
-    std::string customer;
-    double total = 0;
-    std::string note;
-};
-MILLRACE_FIELDS(Order, id, customer, total, note)
-
-Order sample() { return {7, "customer-7", 12.5, std::string(190, 'x')}; }
-
 void encode(benchmark::State& state) {
-    const auto order = sample();
+    const auto order = make_order(7);
     for ([[maybe_unused]] auto pass : state) benchmark::DoNotOptimize(millrace::to_json(order));
 }
 
 void encode_into_buffer(benchmark::State& state) {
-    const auto order = sample();
+    const auto order = make_order(7);
     std::string out;
     for ([[maybe_unused]] auto pass : state) {
         out.clear();
@@ -35,12 +26,13 @@ void encode_into_buffer(benchmark::State& state) {
 }
 
 void decode(benchmark::State& state) {
-    const auto text = millrace::to_json(sample());
+    const auto text = millrace::to_json(make_order(7));
     for ([[maybe_unused]] auto pass : state) benchmark::DoNotOptimize(millrace::from_json<Order>(text));
 }
 
 void decode_event(benchmark::State& state) {
-    const auto text = millrace::Json::object({{"event", "placed"}, {"payload", sample()}, {"version", "1"}}).dump();
+    const auto text =
+        millrace::Json::object({{"event", "placed"}, {"payload", make_order(7)}, {"version", "1"}}).dump();
     millrace::detail::JsonDocument document;
     for ([[maybe_unused]] auto pass : state) {
         document.parse(text);
@@ -52,7 +44,7 @@ void decode_event(benchmark::State& state) {
 }
 
 void decode_untyped(benchmark::State& state) {
-    const auto text = millrace::to_json(sample());
+    const auto text = millrace::to_json(make_order(7));
     for ([[maybe_unused]] auto pass : state) benchmark::DoNotOptimize(millrace::Json::parse(text));
 }
 
@@ -73,5 +65,3 @@ BENCHMARK(decode_untyped);
 BENCHMARK(decode_wide_object)->Arg(1'000)->Arg(100'000);
 
 }  // namespace
-
-BENCHMARK_MAIN();

@@ -1,4 +1,4 @@
-foreach(name IN ITEMS demo event_bus hello job_worker roles several_handlers testing)
+foreach(name IN ITEMS deferring demo event_bus hello job_worker mapping publishing roles several_handlers testing)
   add_executable(example_${name} ${name}.cpp)
   millrace_own_target(example_${name})
   target_link_libraries(example_${name} PRIVATE millrace::millrace)

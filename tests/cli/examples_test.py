@@ -41,6 +41,17 @@ class Examples(ProgramTest):
         self.assertEqual(self.example("roles", stdin=b"a.jpg\n", env={"MILLRACE_RUN": "serve"}), ["accepted a.jpg"])
         self.assertEqual(self.example("roles", "--drain", env={"MILLRACE_RUN": "worker"}), ["resized a.jpg to 800"])
 
+    def test_publishing(self):
+        self.assertEqual(self.example("publishing"), ["the numbers add up to 5050"])
+
+    def test_deferring(self):
+        self.millrace("publish", self.name, stdin=b"a\nb")
+        self.assertEqual(sorted(self.example("deferring", *self.own_queue("downloads"))), ["fetched a", "fetched b"])
+
+    def test_mapping(self):
+        order = '{"id":7,"state":"paid","items":[{"sku":"tea","qty":2}]}'
+        self.assertEqual(self.example("mapping"), [order, "tea", "2", '"new"', '"paid"', "21 C"])
+
     def test_testing(self):
         self.assertEqual(self.example("testing"), ["add gave 42", "6 attempts in 341 s: the bank is down"])
 
