@@ -110,9 +110,18 @@ struct Address {
     bool ephemeral = false;     ///< A group that exists from when its one consumer is up until it is gone.
     bool dead_letters = false;  ///< A queue that holds dead letters, and so gets the longest retention.
     bool from_newest = false;   ///< In a log: a reader that has no place yet starts at the end.
+    bool ordered = false;       ///< For `consume`: keep order by key, as far as `Capabilities::order` promises.
 
     /// The name of the queue that a consumer reads.
     std::string queue_name() const { return kind == Kind::group ? name + '.' + group : name; }
+};
+
+/// How far the messages of one key come in the order that they were sent, redeliveries included.
+enum class Order : std::uint8_t {
+    none,
+    one_worker,   ///< While one consumer reads the queue.
+    all_workers,  ///< Among ordered consumers too: a key's messages are never unsettled in two of them at once.
+    native,       ///< The same, and the broker is made for it, so handles are ordered unless they say otherwise.
 };
 
 /// What holds for one address.
@@ -131,6 +140,7 @@ struct Capabilities {
     std::size_t max_bytes = 0;            ///< The largest body.
     std::uint32_t max_window = 0;         ///< The deepest window that is allowed or of any use.
     std::uint32_t publish_window = 0;     ///< How many unconfirmed messages keep the broker busy.
+    Order order = Order::one_worker;
 };
 
 /// Empty where the broker cannot tell.

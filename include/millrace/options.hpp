@@ -46,8 +46,9 @@ struct RetryOptions {
 };
 
 enum class OnFailure {
-    retry,  ///< Retry with backoff, then dead-letter.
-    stop,   ///< Put the message back and end the worker with exit code 1.
+    retry,      ///< Retry with backoff, then dead-letter.
+    stop,       ///< Put the message back and end the worker with exit code 1.
+    block_key,  ///< Retry, then keep the message, and hold back its key until the worker restarts.
 };
 
 /// What becomes of a well-formed event that no handler wants.
@@ -58,13 +59,14 @@ enum class StartFrom { oldest, newest };
 
 /// What is left empty comes from the app's `.defaults`, and then from the default given here.
 struct HandleOptions {
-    std::string url{};                      ///< Default: `MILLRACE_<HANDLE>_URL`, then the app's.
-    std::string destination{};              ///< The name on the broker. Default: the handle's name.
-    std::string group{};                    ///< Topics only: whose copy to read. Default: the app's name.
-    std::optional<int> concurrency{};       ///< Threads that run handlers. Default 1.
-    RetryOptions retry{};                   ///< How often and how soon a failed message is tried again.
-    std::optional<Duration> timeout{};      ///< When an attempt's stop token fires. Default: never.
-    std::optional<int> prefetch{};          ///< The most unsettled messages. Default: it follows the handler's pace.
+    std::string url{};                  ///< Default: `MILLRACE_<HANDLE>_URL`, then the app's.
+    std::string destination{};          ///< The name on the broker. Default: the handle's name.
+    std::string group{};                ///< Topics only: whose copy to read. Default: the app's name.
+    std::optional<int> concurrency{};   ///< Threads that run handlers. Default 1.
+    std::optional<bool> ordered{};      ///< Run the messages of one key in order. Default: on Kafka and FIFO queues.
+    RetryOptions retry{};               ///< How often and how soon a failed message is tried again.
+    std::optional<Duration> timeout{};  ///< When an attempt's stop token fires. Default: never.
+    std::optional<int> prefetch{};      ///< The most unsettled messages. Default: it follows the handler's pace.
     std::optional<OnFailure> on_failure{};  ///< Default `retry`.
     std::string dead_letter{};              ///< A queue on the same broker. Default `NAME.dead` or `NAME.GROUP.dead`.
     std::optional<Unmatched> unmatched{};   ///< Default `skip` on a topic, and `dead_letter` on a queue.

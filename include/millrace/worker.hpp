@@ -19,8 +19,9 @@ struct HandleHealth {
     std::string name{};
     bool connected = false;
     bool paused = false;
-    bool stuck = false;           ///< A handler is past its timeout and has not finished.
-    std::uint64_t in_flight = 0;  ///< Fetched and not yet settled.
+    bool stuck = false;              ///< A handler is past its timeout and has not finished.
+    std::uint64_t in_flight = 0;     ///< Fetched and not yet settled.
+    std::uint64_t blocked_keys = 0;  ///< Under `OnFailure::block_key`.
     std::uint64_t handled = 0, retried = 0, dead_lettered = 0;
 };
 

@@ -10,10 +10,6 @@
 #include "core/access.hpp"
 #include "core/text.hpp"
 
-#if !__has_include("drivers/amqp/driver.hpp")
-#undef MILLRACE_WITH_AMQP
-#endif
-
 #ifdef MILLRACE_WITH_MEMORY
 #include "drivers/memory/driver.hpp"
 #endif

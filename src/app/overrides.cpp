@@ -19,6 +19,7 @@ void for_each_option(Visit visit, Options&... options) {
     visit("destination", options.destination...);
     visit("group", options.group...);
     visit("concurrency", options.concurrency...);
+    visit("ordered", options.ordered...);
     visit("retry.attempts", options.retry.attempts...);
     visit("retry.backoff", options.retry.backoff...);
     visit("retry.factor", options.retry.factor...);
@@ -77,7 +78,8 @@ void read(std::optional<Duration>& field, std::string_view text) { field = parse
 void read(std::optional<bool>& field, std::string_view text) { field = parse_bool("it", text); }
 
 void read(std::optional<OnFailure>& field, std::string_view text) {
-    field = one_of<OnFailure>(text, {{"retry", OnFailure::retry}, {"stop", OnFailure::stop}});
+    field = one_of<OnFailure>(
+        text, {{"retry", OnFailure::retry}, {"stop", OnFailure::stop}, {"block_key", OnFailure::block_key}});
 }
 
 void read(std::optional<Unmatched>& field, std::string_view text) {

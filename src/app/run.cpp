@@ -24,6 +24,7 @@ constexpr auto signal_check = 25ms;
 
 /// Ends the process whatever its threads are doing. Even the logger and stdout get only a moment.
 [[noreturn]] void exit_now(Log& log, std::string_view why) {
+    detail::CrashJournal::forget_all();
     const auto flushed = std::async(std::launch::async, [&] {
         log.write(LogLevel::error, "", fmt::format("{}; unfinished messages go back to their queues", why));
         std::cout.flush();

@@ -4,6 +4,7 @@ target_sources(millrace_objects PRIVATE
   body.cpp
   error.cpp
   event_codec.cpp
+  file.cpp
   log.cpp
   marks.cpp
   message.cpp

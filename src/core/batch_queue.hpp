@@ -20,11 +20,6 @@ public:
         if (!batch.items.empty()) batches_.push_back(std::move(batch));
     }
 
-    void push_front(driver::Batch batch) {
-        size_ += batch.items.size();
-        if (!batch.items.empty()) batches_.push_front(std::move(batch));
-    }
-
     /// The first delivery, as a batch of one.
     driver::Batch pop_front() {
         auto& first = batches_.front();

@@ -15,6 +15,7 @@
 #include "core/access.hpp"
 #include "core/clock.hpp"
 #include "core/marks.hpp"
+#include "runtime/crash_journal.hpp"
 
 namespace millrace::detail {
 
@@ -40,7 +41,7 @@ struct Attempt : std::enable_shared_from_this<Attempt> {
     Attempt(const std::shared_ptr<const Plan>& of, std::shared_ptr<Station> at, Message blank)
         : plan(of.get()), weak_plan(of), station(std::move(at)), message(std::move(blank)) {}
 
-    driver::Token token() const { return Access::incoming(message).token; }
+    const driver::Incoming& item() const { return Access::incoming(message); }
 
     const Plan* const plan;  ///< For slots only. A Completion may outlive the plan.
     const std::weak_ptr<const Plan> weak_plan;
@@ -52,6 +53,8 @@ struct Attempt : std::enable_shared_from_this<Attempt> {
     marks::Progress progress;
     bool early = false;     ///< It came before it was due, so no handler has run.
     bool deferred = false;  ///< The handler that is running has called `defer`.
+    bool ever_deferred = false;
+    CrashNote note;  ///< Set for as long as the user's code may be at work on the message.
 
     std::atomic<bool> saw_stopping = false, saw_stop_token = false;
     std::atomic<Cancel> cancel = Cancel::none;

@@ -84,7 +84,7 @@ detail::Source Context::source() const {
 }
 
 Completion Context::defer() {
-    attempt_->deferred = true;
+    attempt_->deferred = attempt_->ever_deferred = true;
     return {detail::open_part(*attempt_), handler_};
 }
 

@@ -13,8 +13,14 @@ namespace millrace {
 namespace detail {
 namespace {
 
-void note(Attempt& attempt, Fault fault) {
+void add_fault(Attempt& attempt, Fault fault) {
     attempt.station->change([&](Flow&) { attempt.faults.push_back(std::move(fault)); });
+}
+
+void read_progress(Attempt& attempt) {
+    attempt.progress = marks::progress_of(attempt.item().record);
+    attempt.early = false;
+    Access::set_attempt(attempt.message, attempt.progress.attempt);
 }
 
 Outcome call(Context& context) {
@@ -35,21 +41,21 @@ void run(Attempt& attempt, std::size_t handler) {
     auto context = Access::make<Context>(&attempt, handler);
     try {
         auto outcome = Access::make<Next>(context, std::size_t{0})();
-        if (!outcome.is_ok()) note(attempt, {.handler = handler, .outcome = std::move(outcome)});
+        if (!outcome.is_ok()) add_fault(attempt, {.handler = handler, .outcome = std::move(outcome)});
     } catch (const Undecodable& error) {
-        note(attempt, {handler, Outcome::reject(fmt::format("cannot decode the body: {}", error.what())),
-                       std::current_exception(), true});
+        add_fault(attempt, {handler, Outcome::reject(fmt::format("cannot decode the body: {}", error.what())),
+                            std::current_exception(), true});
     } catch (...) {
-        note(attempt, {handler, Outcome::error(describe(std::current_exception())), std::current_exception()});
+        add_fault(attempt, {handler, Outcome::error(describe(std::current_exception())), std::current_exception()});
     }
 }
 
 void note_unwanted(Attempt& attempt) {
     const auto& event = Access::event(attempt.message);
     if (event.name.empty()) {
-        note(attempt, {.outcome = Outcome::reject("malformed event: " + event.fault), .undecodable = true});
+        add_fault(attempt, {.outcome = Outcome::reject("malformed event: " + event.fault), .undecodable = true});
     } else if (attempt.plan->settings.unmatched == Unmatched::dead_letter) {
-        note(attempt, {.outcome = Outcome::reject("no handler wants event " + quote(clip(event.name, 200)))});
+        add_fault(attempt, {.outcome = Outcome::reject("no handler wants event " + quote(clip(event.name, 200)))});
     }
 }
 
@@ -65,9 +71,13 @@ bool is_done(const Handler& handler, const marks::Progress& progress) {
     return std::ranges::find(done, handler.name) != done.end();
 }
 
+void skip_handlers(Attempt& attempt, Outcome outcome) {
+    read_progress(attempt);
+    add_fault(attempt, {.outcome = std::move(outcome)});
+}
+
 void dispatch(Attempt& attempt, const Clock& clock) {
-    attempt.progress = marks::progress_of(Access::incoming(attempt.message).record);
-    Access::set_attempt(attempt.message, attempt.progress.attempt);
+    read_progress(attempt);
     attempt.early = attempt.progress.due && *attempt.progress.due > clock.wall();
     if (attempt.early) return;
 

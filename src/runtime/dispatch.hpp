@@ -8,6 +8,9 @@ namespace millrace::detail {
 /// Runs the handlers that are due to see the attempt's message, and notes their faults. Call it under no lock.
 void dispatch(Attempt& attempt, const Clock& clock);
 
+/// In place of `dispatch`: runs no handler, and gives the attempt this outcome.
+void skip_handlers(Attempt& attempt, Outcome outcome);
+
 /// Whether the handler takes messages of this kind.
 bool wants(const Handler& handler, const Message& message);
 

@@ -19,10 +19,12 @@ bool Drain::is_over(std::span<const std::unique_ptr<Subscription>> subscriptions
     std::uint64_t deliveries = 0;
     for (const auto& subscription : subscriptions) {
         // The link first: an answer then vouches for the deliveries that are counted after it.
-        const auto link = subscription->station().link();
+        auto link = subscription->station().link();
         subscription->station().change([&](const Flow& flow) {
             idle = idle && link.up && flow.opened() && flow.idle();
             deliveries += flow.deliveries();
+            // Blocked keys have filled its window, so what the broker has is beyond reach.
+            if (flow.window_full()) link.backlog = driver::Backlog::none;
         });
         answered = answered && link.probe == ticket_;
         if (backlog != driver::Backlog::some && link.backlog != driver::Backlog::none) backlog = link.backlog;

@@ -11,6 +11,7 @@ struct Fate {
         release,
         stop,    ///< Release it, and end the worker.
         hold,    ///< The copy waits here, with the original unacked.
+        block,   ///< It stays here unacked, and so its key's later messages wait too.
         resend,  ///< The copy waits on the broker, and then the original is acked.
         dead,    ///< The copy goes to the dead-letter queue, and then the original is acked.
     };
@@ -19,6 +20,7 @@ struct Fate {
     driver::Batch copy{};
     Duration wait{};
     Timestamp due{};
+    bool counted = true;  ///< For a wait: whether an attempt was used up.
 };
 
 }  // namespace millrace::detail

@@ -35,6 +35,7 @@ void Flow::for_each_attempt(Visit visit) const {
 
 void Flow::open(const driver::Capabilities& capabilities) {
     tuner_ = {settings_.concurrency, settings_.prefetch, capabilities};
+    ordered_ = settings_.is_ordered(capabilities);
     releases_count_ = capabilities.limits_deliveries;
     opened_ = wants_step_ = true;
 }
@@ -45,6 +46,8 @@ void Flow::pause(bool paused) {
     paused_ = paused;
     wants_step_ = true;
 }
+
+void Flow::hush(bool hushed) { hushed_ = hushed; }
 
 void Flow::stop() { stopping_ = wants_step_ = true; }
 
@@ -72,15 +75,42 @@ void Flow::deliver(driver::Batch batch) {
 }
 
 void Flow::lost(driver::Token first, driver::Token last) {
-    const auto is_lost = [&](driver::Token token) { return first <= token && token <= last; };
-    ready_.erase_if([&](const auto& item) { return is_lost(item.token); });
-    std::erase_if(held_, [&](const auto& entry) { return is_lost(entry.second.items.front().token); });
-    copies_.erase_if([&](const Copy& copy) { return is_lost(copy.token()); });
-    std::erase_if(settlements_, [&](const auto& settlement) { return is_lost(settlement.token); });
+    std::unordered_set<std::string> keys;
+    const auto is_lost = [&](const driver::Incoming& item) {
+        if (item.token < first || last < item.token) return false;
+        if (ordered_ && !item.record.key.empty()) keys.emplace(item.record.key);
+        return true;
+    };
+    std::vector<driver::Batch> owners;
+    const auto is_lost_owner = [&](const driver::Batch& one) {
+        if (!is_lost(one.items.front())) return false;
+        owners.push_back(one);
+        return true;
+    };
+    ready_.erase_if(is_lost);
+    lanes_.erase_if(is_lost);
+    std::erase_if(resumed_, is_lost_owner);
+    std::erase_if(blocked_, is_lost_owner);
+    std::erase_if(held_, [&](const auto& entry) { return is_lost_owner(entry.second); });
+    copies_.erase_if([&](const Copy& copy) { return is_lost_owner(copy.batch); });
+    std::erase_if(settlements_, [&](const auto& each) { return first <= each.token && each.token <= last; });
     for_each_attempt([&](Attempt& attempt) {
-        if (is_lost(attempt.token())) cancel(attempt, Cancel::lost);
+        if (is_lost(attempt.item())) cancel(attempt, Cancel::lost);
     });
+    if (!keys.empty()) keep_order_after_loss(keys);
+    for (const auto& one : owners) leave(one.items.front());
     wants_step_ = true;
+}
+
+// A broker may take back one message and leave us the next of its key, which must not run first.
+void Flow::keep_order_after_loss(const std::unordered_set<std::string>& keys) {
+    const auto follow = [&](const driver::Incoming& item) {
+        if (!keys.contains(std::string{item.record.key})) return false;
+        settle(item.token, Verb::release);
+        return true;
+    };
+    ready_.erase_if(follow);
+    lanes_.erase_if(follow);
 }
 
 void Flow::copied(std::uint64_t ticket, const Error* error, Instant now) {
@@ -90,6 +120,7 @@ void Flow::copied(std::uint64_t ticket, const Error* error, Instant now) {
     if (error == nullptr) {
         dead_lettered_ += copy->dead ? 1 : 0;
         settle(copy->token(), Verb::ack);
+        leave(copy->batch.items.front());
     } else if (!copy->dead) {
         effects_.notes.emplace_back(LogLevel::warning, fmt::format("a retry waits in the worker: {}", error->what()));
         held_.emplace(copy->due, std::move(copy->batch));
@@ -112,16 +143,40 @@ Flow::Task Flow::next(int slot, Instant now) {
         unjudged_.pop_front();
         return task;
     }
+    auto one = take_runnable();
+    if (!one) return {};
     auto& [attempt, busy] = slots_[slot];
     if (!attempt) attempt = make_attempt_();
-    auto one = ready_.pop_front();
-    Access::show(attempt->message, one.items.data(), std::move(one.storage));
+    Access::show(attempt->message, one->items.data(), std::move(one->storage));
     attempt->slot = slot;
     attempt->started = now;
     attempt->open = 1;
     busy = true;
     ++busy_slots_;
     return {.run = attempt.get()};
+}
+
+std::optional<driver::Batch> Flow::take_runnable() {
+    if (!resumed_.empty()) {
+        auto one = std::move(resumed_.front());
+        resumed_.pop_front();
+        return one;
+    }
+    while (!ready_.empty()) {
+        auto one = ready_.pop_front();
+        if (!ordered_ || lanes_.enter(one)) return one;
+    }
+    return std::nullopt;
+}
+
+void Flow::leave(const driver::Incoming& item) {
+    if (!ordered_) return;
+    if (auto next = lanes_.leave(item.record.key)) resumed_.push_back(std::move(*next));
+}
+
+void Flow::restart(Attempt& attempt, Instant now) {
+    attempt.started = now;
+    wants_step_ = true;
 }
 
 void Flow::returned(int slot, Instant now) {
@@ -137,10 +192,14 @@ void Flow::returned(int slot, Instant now) {
     const bool plain = attempt->open == 1 && attempt->faults.empty() && !attempt->early && !attempt->stop_source &&
                        attempt->cancel == Cancel::none && !attempt->saw_stopping;
     if (plain) {
+        attempt->note.clear();
+        attempt->ever_deferred = false;
         succeed(*attempt);
         Access::show(attempt->message, nullptr, {});
         return;
     }
+    // A publish that is still open runs none of the user's code, so it cannot crash.
+    if (!attempt->ever_deferred) attempt->note.clear();
     const auto outlasting = std::exchange(attempt, {});
     outlasting_.insert(outlasting);
     close_part(outlasting);
@@ -148,6 +207,7 @@ void Flow::returned(int slot, Instant now) {
 
 void Flow::close_part(const std::shared_ptr<Attempt>& attempt) {
     if (--attempt->open > 0) return;
+    attempt->note.clear();
     const auto found = outlasting_.find(attempt);
     if (found == outlasting_.end()) return;  // It was handed back when the grace period ended.
     if (attempt->cancel != Cancel::lost && (attempt->early || !attempt->faults.empty())) {
@@ -161,25 +221,30 @@ void Flow::close_part(const std::shared_ptr<Attempt>& attempt) {
 }
 
 void Flow::succeed(const Attempt& attempt) {
+    leave(attempt.item());
     if (attempt.cancel == Cancel::lost) return;
     ++handled_;
-    settle(attempt.token(), Verb::ack);
+    settle(attempt.item().token, Verb::ack);
 }
 
 void Flow::conclude(const std::shared_ptr<Attempt>& attempt, Fate fate, Instant now) {
     if (outlasting_.erase(attempt) == 0) return;
     wants_step_ = true;
     if (fate.kind == Fate::Kind::stop) effects_.failed = stopping_ = true;
-    if (attempt->cancel == Cancel::lost) return;
+    if (attempt->cancel == Cancel::lost) return leave(attempt->item());
     const bool retry = fate.kind == Fate::Kind::hold || fate.kind == Fate::Kind::resend;
-    retried_ += retry && !attempt->early ? 1 : 0;
+    retried_ += retry && fate.counted ? 1 : 0;
     switch (fate.kind) {
         case Fate::Kind::ack: succeed(*attempt); break;
         case Fate::Kind::release:
-        case Fate::Kind::stop: settle(attempt->token(), Verb::release); break;
+        case Fate::Kind::stop:
+            settle(attempt->item().token, Verb::release);
+            leave(attempt->item());
+            break;
+        case Fate::Kind::block: blocked_.push_back(std::move(fate.copy)); break;
         case Fate::Kind::hold: held_.emplace(after(now, fate.wait), std::move(fate.copy)); break;
         case Fate::Kind::resend:
-            if (drain_ && !attempt->early) awaited_.insert(fate.due);
+            if (drain_ && fate.counted) awaited_.insert(fate.due);
             copies_.send_at(now, {.batch = std::move(fate.copy), .due = after(now, fate.wait)});
             break;
         case Fate::Kind::dead: copies_.send_at(now, {.batch = std::move(fate.copy), .dead = true}); break;
@@ -189,7 +254,7 @@ void Flow::conclude(const std::shared_ptr<Attempt>& attempt, Fate fate, Instant 
 void Flow::take_settlements(std::vector<driver::Settlement>& empty, Instant now) {
     // Otherwise `step` sends them, after it has shut the window: a release must not come straight back.
     if (settlements_.empty() || !running()) return;
-    const bool out_of_work = busy_slots_ == 0 || (ready_.empty() && busy_slots_ < slots_.size());
+    const bool out_of_work = busy_slots_ == 0 || (runnable() == 0 && busy_slots_ < slots_.size());
     if (!out_of_work && settlements_.size() * 2 < window_.messages && now - last_flush_ < flush_interval) return;
     settlements_.swap(empty);
     last_flush_ = now;
@@ -199,7 +264,8 @@ Flow::Effects Flow::step(Instant now, Timestamp wall) {
     if (finished_) return {};
     wake_held(now);
     if (opened_) resize(now);
-    if (!running()) hand_back(0);
+    // In order, nothing goes back until the end: a message on its way here could overtake it.
+    if (stopping_ || (!running() && !ordered_)) hand_back(0);
     if (stopping_) hand_back_parked();
     copies_.take_due(now, effects_.copies);
     effects_.settlements = std::exchange(settlements_, {});
@@ -215,11 +281,8 @@ Flow::Effects Flow::step(Instant now, Timestamp wall) {
 
 void Flow::wake_held(Instant now) {
     if (!running()) return;
-    // They have waited longest, so they go ahead of what is ready, and in their own order.
-    for (auto due = held_.upper_bound(now); due != held_.begin();) {
-        ready_.push_front(std::move((--due)->second));
-        due = held_.erase(due);
-    }
+    while (!held_.empty() && held_.begin()->first <= now)
+        resumed_.push_back(std::move(held_.extract(held_.begin()).mapped()));
 }
 
 void Flow::resize(Instant now) {
@@ -228,7 +291,7 @@ void Flow::resize(Instant now) {
     window.brief = drain_ && running();
     if (window == window_) return;
     // The handler has turned slow, and other workers can do better with what we fetched while it was fast.
-    if (window.messages < window_.messages && !releases_count_) hand_back(window.messages);
+    if (window.messages < window_.messages && !releases_count_ && !ordered_) hand_back(window.messages);
     effects_.window = window_ = window;
 }
 
@@ -242,8 +305,14 @@ void Flow::hand_back(std::size_t keep) {
 }
 
 void Flow::hand_back_parked() {
-    for (const auto& [due, copy] : held_) settle(copy.items.front().token, Verb::release);
-    held_.clear();
+    // Nothing starts from here on, so keys need not be given up.
+    for (const auto& [due, copy] : std::exchange(held_, {})) hand_back(copy);
+    for (const auto& one : std::exchange(resumed_, {})) hand_back(one);
+    for (const auto& one : std::exchange(blocked_, {})) hand_back(one);
+    lanes_.erase_if([this](const driver::Incoming& item) {
+        settle(item.token, Verb::release);
+        return true;
+    });
     copies_.erase_if([this](const Copy& copy) {
         const bool give_up = grace_over_ || copy.failures > 0;
         if (give_up) settle(copy.token(), Verb::release);
@@ -251,7 +320,7 @@ void Flow::hand_back_parked() {
     });
     if (!grace_over_) return;
     std::erase_if(outlasting_, [this](const auto& attempt) {
-        if (attempt->open > 0 && attempt->cancel != Cancel::lost) settle(attempt->token(), Verb::release);
+        if (attempt->open > 0 && attempt->cancel != Cancel::lost) settle(attempt->item().token, Verb::release);
         return attempt->open > 0;
     });
 }
@@ -281,9 +350,18 @@ void Flow::stop_awaiting(Timestamp due) {
     if (const auto found = awaited_.find(due); found != awaited_.end()) awaited_.erase(found);
 }
 
+Instant Flow::deferred_since() const {
+    auto since = never;
+    for (const auto& attempt : outlasting_) {
+        if (attempt->open > 0 && attempt->ever_deferred) since = std::min(since, attempt->started);
+    }
+    return since;
+}
+
 HandleHealth Flow::health() const {
     HandleHealth health{.paused = paused_,
                         .in_flight = unsettled(),
+                        .blocked_keys = blocked_.size(),
                         .handled = handled_,
                         .retried = retried_,
                         .dead_lettered = dead_lettered_};

@@ -19,6 +19,7 @@
 #include "runtime/attempt.hpp"
 #include "runtime/copies.hpp"
 #include "runtime/fate.hpp"
+#include "runtime/key_lanes.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/window_tuner.hpp"
 
@@ -54,6 +55,7 @@ public:
     void open(const driver::Capabilities& capabilities);
     void begin();
     void pause(bool paused);
+    void hush(bool hushed);
     void stop();
     void end_grace();
     void finish();
@@ -65,6 +67,7 @@ public:
 
     // From slots.
     Task next(int slot, Instant now);
+    void restart(Attempt& attempt, Instant now);
     void returned(int slot, Instant now);
     void conclude(const std::shared_ptr<Attempt>& attempt, Fate fate, Instant now);
 
@@ -79,12 +82,20 @@ public:
     /// True once for each time that something has happened which `step` should see promptly.
     bool wants_step() { return std::exchange(wants_step_, false); }
 
-    bool has_task() const { return !unjudged_.empty() || (!ready_.empty() && running()); }
+    bool has_task() const { return !hushed_ && (!unjudged_.empty() || (runnable() > 0 && running())); }
     bool opened() const { return opened_; }
     bool finished() const { return finished_; }
 
-    /// It holds nothing, and waits for none of its own retries.
-    bool idle() const { return unsettled() == 0 && settlements_.empty() && awaited_.empty(); }
+    /// It holds nothing but blocked keys, and waits for none of its own retries.
+    bool idle() const {
+        return unsettled() == blocked_.size() + lanes_.waiting() && settlements_.empty() && awaited_.empty();
+    }
+    bool window_full() const { return window_.messages > 0 && unsettled() >= window_.messages; }
+    std::size_t busy_slots() const { return busy_slots_; }
+
+    /// When the oldest of the attempts began that a Completion keeps open; `never` if there is none.
+    Instant deferred_since() const;
+
     std::uint64_t deliveries() const { return deliveries_; }
     HandleHealth health() const;
 
@@ -92,15 +103,22 @@ private:
     using Verb = driver::Settlement::Verb;
 
     bool running() const { return begun_ && !paused_ && !stopping_; }
-    std::size_t parked() const { return held_.size() + copies_.size() + outlasting_.size(); }
-    std::size_t unsettled() const { return ready_.size() + busy_slots_ + parked(); }
+    std::size_t parked() const {
+        return outlasting_.size() + held_.size() + copies_.size() + blocked_.size() + lanes_.waiting();
+    }
+    std::size_t runnable() const { return resumed_.size() + ready_.size(); }
+    std::size_t unsettled() const { return runnable() + busy_slots_ + parked(); }
 
     void settle(driver::Token token, Verb verb) { settlements_.push_back({token, verb}); }
+    std::optional<driver::Batch> take_runnable();
+    void leave(const driver::Incoming& item);
     void succeed(const Attempt& attempt);
     void cancel(Attempt& attempt, Cancel why);
     void hand_back(std::size_t keep);
+    void hand_back(const driver::Batch& one) { settle(one.items.front().token, Verb::release); }
     void hand_back_parked();
     void wake_held(Instant now);
+    void keep_order_after_loss(const std::unordered_set<std::string>& keys);
     void resize(Instant now);
     Instant enforce_timeout(Instant now);
     void stop_awaiting(Timestamp due);
@@ -113,19 +131,22 @@ private:
     MakeAttempt make_attempt_;
 
     bool opened_ = false, begun_ = false, paused_ = false, stopping_ = false, grace_over_ = false, finished_ = false;
-    bool releases_count_ = false;
+    bool hushed_ = false, ordered_ = false, releases_count_ = false;
 
     struct Slot {
         std::shared_ptr<Attempt> attempt;
         bool busy = false;
     };
 
-    // Each unsettled message is in exactly one of these five.
+    // Each unsettled message is in exactly one of these. From `resumed_` on, it has its key to itself.
     BatchQueue ready_;
+    KeyLanes lanes_;
+    std::deque<driver::Batch> resumed_;  // Its wait is over, so it goes ahead of what is ready.
     std::vector<Slot> slots_;
     std::unordered_set<std::shared_ptr<Attempt>> outlasting_;  // Its handlers have returned, but it is not concluded.
     std::multimap<Instant, driver::Batch> held_;
     Copies copies_;
+    std::vector<driver::Batch> blocked_;
 
     std::size_t busy_slots_ = 0;
     std::deque<std::shared_ptr<Attempt>> unjudged_;  // Those of `outlasting_` that wait for a slot.

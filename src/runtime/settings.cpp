@@ -16,6 +16,7 @@ void require(bool condition, const char* rule) {
 
 Settings::Settings(const HandleOptions& options, HandleKind kind)
     : concurrency(options.concurrency.value_or(1)),
+      ordered(options.ordered),
       attempts(options.retry.attempts.value_or(6)),
       backoff(options.retry.backoff.value_or(1s)),
       factor(options.retry.factor.value_or(4)),

@@ -16,7 +16,12 @@ struct Settings {
     /// The wait after attempt number `attempt` has failed.
     Duration backoff_after(int attempt) const;
 
+    bool is_ordered(const driver::Capabilities& capabilities) const {
+        return ordered.value_or(capabilities.order == driver::Order::native);
+    }
+
     int concurrency;
+    std::optional<bool> ordered;  ///< Empty leaves it to the broker.
     int attempts;
     Duration backoff;
     double factor;

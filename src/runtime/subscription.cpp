@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "runtime/dispatch.hpp"
+#include "runtime/fit.hpp"
 #include "runtime/verdict.hpp"
 
 namespace millrace::detail {
@@ -22,6 +23,7 @@ Subscription::Subscription(std::shared_ptr<const Plan> plan, bool drain, std::sh
     : plan_(std::move(plan)),
       clock_(plan_->route->connection->clock()),
       station_(std::make_shared<Station>(plan_, drain, std::move(alarm))),
+      member_(*station_),
       outgoing_(plan_->settings.concurrency) {}
 
 Subscription::~Subscription() {
@@ -43,21 +45,14 @@ void Subscription::connect() {
     auto& connection = *plan_->route->connection;
     auto& source = plan_->route->source();
     capabilities_ = source.prepare(deadline_in(open_timeout));
-    check_holding();
+    check_fit(*plan_, capabilities_);
     prepare_dead_letters(deadline_in(open_timeout));
-    log(LogLevel::info, describe_start());
-    consumer_ = connection.driver().consume(source.address(), connection.declare(), *station_);
+    const auto caveat = open_quarantine();
+    log(LogLevel::info, describe_fit(*plan_, capabilities_) + caveat);
+    auto address = source.address();
+    address.ordered = plan_->settings.is_ordered(capabilities_);
+    consumer_ = connection.driver().consume(address, connection.declare(), *station_);
     station_->change([this](Flow& flow) { flow.open(capabilities_); });
-}
-
-void Subscription::check_holding() const {
-    const auto& settings = plan_->settings;
-    if (!holds_retries(*plan_, capabilities_) || settings.attempts == 1) return;
-    const auto longest = settings.backoff_after(settings.attempts - 1);
-    if (longest <= capabilities_.max_hold) return;
-    throw Error{ErrorCode::unsupported,
-                fmt::format("a retry would be held for {}, and the broker allows {}; lower retry.max_backoff",
-                            format_duration(longest), format_duration(capabilities_.max_hold))};
 }
 
 void Subscription::prepare_dead_letters(Deadline deadline) const {
@@ -74,18 +69,18 @@ void Subscription::prepare_dead_letters(Deadline deadline) const {
     }
 }
 
-std::string Subscription::describe_start() const {
-    const auto& settings = plan_->settings;
-    const auto failures =
-        settings.on_failure == OnFailure::stop
-            ? "a failure stops the worker"
-            : fmt::format("attempts {}, retries wait {}, then {}",
-                          settings.attempts == forever ? "unlimited" : std::to_string(settings.attempts),
-                          holds_retries(*plan_, capabilities_) ? "in the worker" : "on the broker",
-                          quote(plan_->route->dead_letters().address().name));
-    return fmt::format("reading {} on {}: at least once, {}, concurrency {}, {}", capabilities_.destination,
-                       plan_->route->connection->redacted_url(), capabilities_.durable ? "durable" : "not durable",
-                       settings.concurrency, failures);
+std::string Subscription::open_quarantine() {
+    // What does not outlast the process cannot crash it twice.
+    if (!capabilities_.durable || plan_->route->source().address().ephemeral) return "";
+    try {
+        quarantine_.emplace(plan_->route->connection->redacted_url() + '\n' + capabilities_.destination,
+                            plan_->settings.concurrency);
+        return "";
+    } catch (const Error& error) {
+        return fmt::format(
+            "; a message that crashes the process will not be found until MILLRACE_STATE_DIR names a folder: {}",
+            error.what());
+    }
 }
 
 bool Subscription::opened() const {
@@ -119,7 +114,7 @@ std::size_t Subscription::work(int slot, std::size_t limit) {
             settlements.clear();
         }
         if (task.run != nullptr) {
-            dispatch(*task.run, clock_);
+            quarantine_ ? quarantine_->dispatch(*task.run, clock_) : dispatch(*task.run, clock_);
         } else if (task.judge) {
             fate = judge(*task.judge, capabilities_, clock_.wall());
         } else {
@@ -165,6 +160,7 @@ void Subscription::send(const Copy& copy, Instant now) {
 }
 
 bool Subscription::close(Deadline deadline) {
+    quarantine_.reset();
     if (!consumer_ || consumer_->close(deadline)) return true;
     log(LogLevel::error, "the broker did not confirm the last acks, so those messages may come again");
     return false;

@@ -8,6 +8,8 @@
 #include <optional>
 
 #include "runtime/plan.hpp"
+#include "runtime/quarantine.hpp"
+#include "runtime/solitude.hpp"
 #include "runtime/station.hpp"
 
 namespace millrace::detail {
@@ -54,9 +56,8 @@ public:
 
 private:
     void connect();
-    void check_holding() const;
     void prepare_dead_letters(Deadline deadline) const;
-    std::string describe_start() const;
+    std::string open_quarantine();
     bool opened() const;
     void send(const Copy& copy, Instant now);
     void log(LogLevel level, std::string_view text) const { plan_->log->write(level, plan_->name, text); }
@@ -64,10 +65,12 @@ private:
     const std::shared_ptr<const Plan> plan_;
     const Clock& clock_;
     const std::shared_ptr<Station> station_;
+    const Solitude::Member member_;
     std::vector<std::vector<driver::Settlement>> outgoing_;  // For each slot, kept for its memory.
 
     // Set by `open`, before the flow says that it is open.
     driver::Capabilities capabilities_;
+    std::optional<Quarantine> quarantine_;
     std::unique_ptr<driver::Consumer> consumer_;
 };
 

@@ -46,7 +46,7 @@ Instant Supervisor::step(Instant now) {
     if (all_tried) {
         begin(now);
     } else if (drain_ && begun_) {
-        if (drain_->is_over(subscriptions_, now)) stop(now);
+        if (drain_->is_over(subscriptions_, now)) end_drain(now);
         next = std::min(next, now + drain_tick);
     }
     return next;
@@ -68,6 +68,14 @@ void Supervisor::begin(Instant now) {
     }
     for (const auto& subscription : subscriptions_) subscription->station().change([](Flow& flow) { flow.begin(); });
     begun_ = true;
+}
+
+void Supervisor::end_drain(Instant now) {
+    for (const auto& handle : health().handles) {
+        if (handle.blocked_keys == 0) continue;
+        fail(now, handle.name, Error{ErrorCode::handler_failed, "the drain ends with keys still blocked"});
+    }
+    stop(now);
 }
 
 void Supervisor::end_grace(Instant now) {

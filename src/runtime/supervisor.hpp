@@ -54,6 +54,7 @@ public:
 
 private:
     void begin(Instant now);
+    void end_drain(Instant now);
     void end_grace(Instant now);
 
     const Duration grace_;

@@ -7,6 +7,7 @@
 #include "client/copy.hpp"
 #include "core/text.hpp"
 #include "runtime/dispatch.hpp"
+#include "runtime/fit.hpp"
 #include "runtime/station.hpp"
 
 namespace millrace::detail {
@@ -43,7 +44,7 @@ public:
         const bool released = any(Kind::release);
         succeeded_ = succeeded();
         std::erase_if(faults_, [](const Fault& f) { return f.outcome.is_ok() || f.outcome.kind() == Kind::release; });
-        if (faults_.empty()) return {released ? Fate::Kind::release : Fate::Kind::ack};
+        if (faults_.empty()) return released ? release() : Fate{Fate::Kind::ack};
 
         const auto& settings = plan_.settings;
         if (settings.on_failure == OnFailure::stop &&
@@ -106,6 +107,7 @@ private:
 
     std::string succeeded() const {
         std::string names{attempt_.progress.done};
+        if (!faults_.empty() && faults_.back().handler == Fault::no_handler) return names;
         for (std::size_t i = 0; i < plan_.handlers.size(); ++i) {
             const auto& handler = plan_.handlers[i];
             if (!handler.named || !wants(handler, attempt_.message) || is_done(handler, attempt_.progress)) continue;
@@ -136,7 +138,19 @@ private:
                         name_it ? fmt::format("handler {}: ", name_of(first)) : "", clip(reason(), max_logged_reason)));
     }
 
+    bool in_order() const { return plan_.settings.is_ordered(capabilities_) && !attempt_.message.key().empty(); }
+
+    Fate release() const {
+        if (!in_order()) return {Fate::Kind::release};
+        // On the broker, it would fall behind the messages of its key that are here already.
+        return {.kind = Fate::Kind::hold, .copy = retry_copy(attempt_.message, attempt_.progress), .counted = false};
+    }
+
     Fate give_up() const {
+        if (plan_.settings.on_failure == OnFailure::block_key && in_order()) {
+            log(LogLevel::error, "has failed for good, and blocks its key until the worker restarts");
+            return {Fate::Kind::block, retry_copy(attempt_.message, attempt_.progress)};
+        }
         DeadLetter letter{.reason = reason(),
                           .handler = {},
                           .origin = plan_.route->source().address().queue_name(),
@@ -164,12 +178,14 @@ private:
 
     Fate postpone() const {
         const Duration wait = *attempt_.progress.due - now_;
-        return wait_for(wait, holds_retries(plan_, capabilities_) || wait <= short_wait, attempt_.progress);
+        auto fate = wait_for(wait, holds_retries(plan_, capabilities_) || wait <= short_wait, attempt_.progress);
+        fate.counted = false;
+        return fate;
     }
 
     Fate wait_for(Duration wait, bool hold, const marks::Progress& progress) const {
         // The broker would take back a message held for longer than it allows, and its count of attempts with it.
-        if (wait > capabilities_.max_hold && capabilities_.max_delay > 0s) hold = false;
+        if (wait > capabilities_.max_hold && capabilities_.max_delay > 0s && !in_order()) hold = false;
         return {hold ? Fate::Kind::hold : Fate::Kind::resend, retry_copy(attempt_.message, progress), wait,
                 *progress.due};
     }
@@ -186,11 +202,6 @@ private:
 
 Fate judge(Attempt& attempt, const driver::Capabilities& capabilities, Timestamp now) {
     return Verdict{attempt, capabilities, now}.reach();
-}
-
-bool holds_retries(const Plan& plan, const driver::Capabilities& capabilities) {
-    // An ephemeral queue may be gone by the time that a delayed copy comes looking for it.
-    return plan.settings.hold || capabilities.max_delay == 0s || plan.route->source().address().ephemeral;
 }
 
 }  // namespace millrace::detail

@@ -11,7 +11,4 @@ namespace millrace::detail {
 /// The failure policy. Runs the error hooks and writes the log, so call it on a slot's thread and under no lock.
 Fate judge(Attempt& attempt, const driver::Capabilities& capabilities, Timestamp now);
 
-/// Whether this handle's retries wait in the worker rather than on the broker.
-bool holds_retries(const Plan& plan, const driver::Capabilities& capabilities);
-
 }  // namespace millrace::detail

@@ -12,6 +12,7 @@ endfunction()
 
 program_test(command BROKERS ${durable_brokers})
 program_test(process BROKERS ${durable_brokers})
+program_test(quarantine BROKERS ${durable_brokers})
 program_test(mistakes BROKERS sqlite)
 set(servers ${durable_brokers})
 list(REMOVE_ITEM servers sqlite)

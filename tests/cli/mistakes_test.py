@@ -19,7 +19,7 @@ class WorkerMistakes(ProgramTest):
             (["--grace", "25"], '--grace: "25" is not a duration'),
             (["--set", "orders.prefech=1"], 'unknown option "prefech"; the choices are url,'),
             (["--set", "order.prefetch=1"], 'unknown handle "order"'),
-            (["--set", "orders.on_failure=shrug"], "the choices are retry and stop"),
+            (["--set", "orders.on_failure=shrug"], "the choices are retry, stop and block_key"),
             (["--set", "orders.group=g"], "only a topic has a group"),
             (["--set", "orders.start_from=newest", "--handle", "orders"], "start_from is for a log"),
             (["--set", "orders"], "HANDLE.OPTION=VALUE"),

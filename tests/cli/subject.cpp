@@ -1,8 +1,10 @@
 // The worker that the tests of whole programs run. It prints each body, after the name of its handle.
-// PREFIX goes before its queues' names. A body of "slow" finishes once stopping begins, and "stuck" never does.
+// PREFIX goes before its queues' names. A body of "slow" finishes once stopping begins, "stuck" never does, and some
+// others crash it.
 
 #include <millrace/millrace.hpp>
 
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <thread>
@@ -17,6 +19,12 @@ void handle(const millrace::Message& message, millrace::Context& context) {
     };
     say(message.body());
     if (message.body() == "fail") throw std::runtime_error{"as asked"};
+    if (message.body() == "segfault") static_cast<void>(std::raise(SIGSEGV));
+    if (message.body() == "abort") std::abort();
+    if (message.body() == "abort later") {
+        std::thread{[completion = context.defer()] { std::this_thread::sleep_for(20ms), std::abort(); }}.detach();
+    }
+    if (message.body().starts_with("nap")) std::this_thread::sleep_for(30ms);
     while (message.body() == "stuck") std::this_thread::sleep_for(1s);
     if (message.body() != "slow") return;
     while (!context.stopping().stop_requested()) std::this_thread::sleep_for(5ms);

@@ -1,5 +1,5 @@
 millrace_test(runtime
-  SOURCES faults_test.cpp handlers_test.cpp policy_test.cpp publishing_test.cpp worker_test.cpp
+  SOURCES faults_test.cpp handlers_test.cpp order_test.cpp policy_test.cpp publishing_test.cpp worker_test.cpp
   LIBRARIES conformance_fixture)
 set_tests_properties(runtime PROPERTIES ENVIRONMENT BROKER_URL=memory:)
 

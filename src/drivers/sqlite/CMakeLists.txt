@@ -13,5 +13,4 @@ target_sources(millrace_objects PRIVATE
   messages.cpp
   producer.cpp
   store.cpp
-  system.cpp
   writer.cpp)

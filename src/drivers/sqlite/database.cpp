@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include "core/file.hpp"
 #include "core/text.hpp"
-#include "drivers/sqlite/system.hpp"
 
 namespace millrace::sqlite {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "drivers/sqlite/system.hpp"
+#include "core/file.hpp"
 
 namespace millrace::sqlite {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "drivers/sqlite/system.hpp"
+#include "core/file.hpp"
 
 namespace millrace::sqlite {
 

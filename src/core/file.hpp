@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace millrace::sqlite {
+namespace millrace {
 
-/// Reads `cannot use SQLite file "PATH": WHY`.
+/// Reads `cannot use "PATH": WHY`.
 Error file_error(ErrorCode code, std::string_view path, std::string_view why);
 
 /// The same for an `errno` value, which also chooses the code.
@@ -31,4 +31,4 @@ private:
     int descriptor_;
 };
 
-}  // namespace millrace::sqlite
+}  // namespace millrace

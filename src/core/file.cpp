@@ -1,4 +1,4 @@
-#include "drivers/sqlite/system.hpp"
+#include "core/file.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 
 #include "core/text.hpp"
 
-namespace millrace::sqlite {
+namespace millrace {
 namespace {
 
 ErrorCode code_of(int number) {
@@ -32,7 +32,7 @@ ErrorCode code_of(int number) {
 }  // namespace
 
 Error file_error(ErrorCode code, std::string_view path, std::string_view why) {
-    return {code, fmt::format("cannot use SQLite file {}: {}", quote(path), why)};
+    return {code, fmt::format("cannot use {}: {}", quote(path), why)};
 }
 
 Error os_error(int number, std::string_view path, std::string_view what) {
@@ -51,4 +51,4 @@ void Descriptor::drain() const {
     }
 }
 
-}  // namespace millrace::sqlite
+}  // namespace millrace

@@ -1,0 +1,106 @@
+#include "runtime/quarantine.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+#include "runtime/dispatch.hpp"
+#include "runtime/solitude.hpp"
+#include "runtime/station.hpp"
+
+namespace millrace::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// One crash is usually a kill from outside, and running its long jobs one at a time would stall the worker for nothing.
+constexpr int crashes_to_isolate = 2;
+constexpr int lone_crashes_to_convict = 3;
+
+/// A count of the broker's that hints at crashes on other hosts. It has innocent causes too, so it never convicts.
+constexpr std::uint32_t deliveries_to_isolate = 5;
+
+/// Beside one for each slot. Deferred messages beyond these go unnoted.
+constexpr std::size_t cells_for_deferred = 4096;
+
+/// The same on each redelivery. Some of the body goes in even where there is an id, in case a sender repeats its ids.
+std::uint64_t fingerprint_of(const driver::Record& record) {
+    const std::hash<std::string_view> hash;
+    const auto body = record.id.empty() ? record.body : record.body.substr(0, 64);
+    return ((hash(record.id) * 31 + hash(body) + 4 * record.body.size()) | 2U) & ~CrashNote::alone;
+}
+
+/// Waits, though not for long, for the Completions that the handlers have left open. True if there are none.
+bool await_deferred(Attempt& attempt) {
+    const auto deadline = deadline_in(Solitude::patience_with_deferred);
+    for (bool open = attempt.ever_deferred; open; std::this_thread::sleep_for(1ms)) {
+        if (Clock{}.now() > deadline) return false;
+        attempt.station->change([&](const Flow&) { open = attempt.open > 1; });
+    }
+    return true;
+}
+
+}  // namespace
+
+Quarantine::Quarantine(std::string_view queue, int slots)
+    : files_(queue),
+      suspects_(files_.investigate()),
+      any_suspects_(!suspects_.empty()),
+      journal_(files_.open_journal(slots + cells_for_deferred)) {}
+
+Quarantine::~Quarantine() {
+    // A Completion may keep the journal for longer, but what it was for has been handed back by now.
+    journal_->forget();
+    for (const auto fingerprint : convicted_) files_.clear(fingerprint);
+}
+
+void Quarantine::dispatch(Attempt& attempt, const Clock& clock) {
+    const auto fingerprint = fingerprint_of(attempt.item().record);
+    const auto record = any_suspects_ ? record_of(fingerprint) : SuspectFiles::Record{};
+    bool tried = true;
+    const bool convicted = record.lone_crashes >= lone_crashes_to_convict;
+    if (convicted) {
+        skip_handlers(attempt,
+                      Outcome::reject(fmt::format("the process crashed {} times while it ran this message alone",
+                                                  record.lone_crashes)));
+    } else if (record.crashes >= crashes_to_isolate || attempt.item().deliveries >= deliveries_to_isolate) {
+        tried = dispatch_alone(attempt, clock, fingerprint);
+    } else {
+        attempt.note.set(journal_, fingerprint);
+        detail::dispatch(attempt, clock);
+        tried = !attempt.ever_deferred;
+    }
+    if (record.crashes > 0 && tried && !attempt.early) close_case(fingerprint, convicted);
+}
+
+SuspectFiles::Record Quarantine::record_of(std::uint64_t fingerprint) {
+    const std::scoped_lock lock{mutex_};
+    const auto found = suspects_.find(fingerprint);
+    return found == suspects_.end() ? SuspectFiles::Record{} : found->second;
+}
+
+bool Quarantine::dispatch_alone(Attempt& attempt, const Clock& clock, std::uint64_t fingerprint) const {
+    // The wait for the others is not the handler's, so it does not count toward the timeout.
+    attempt.station->change([&](Flow&) { attempt.started = never; });
+    const Solitude solitude{attempt.station->stopping()};
+    attempt.station->change([&](Flow& flow) { flow.restart(attempt, clock.now()); });
+    if (!solitude.gained()) {
+        skip_handlers(attempt, Outcome::release());
+        return false;
+    }
+    attempt.note.set(journal_, fingerprint | (solitude.complete() ? CrashNote::alone : 0));
+    detail::dispatch(attempt, clock);
+    const bool finished = solitude.complete() ? await_deferred(attempt) : !attempt.ever_deferred;
+    attempt.note.share_process();
+    return finished;
+}
+
+void Quarantine::close_case(std::uint64_t fingerprint, bool convicted) {
+    const std::scoped_lock lock{mutex_};
+    suspects_.erase(fingerprint);
+    any_suspects_ = !suspects_.empty();
+    // Another crash may come before its dead letter is stored, so a conviction stays on file until we stop.
+    convicted ? convicted_.push_back(fingerprint) : files_.clear(fingerprint);
+}
+
+}  // namespace millrace::detail
