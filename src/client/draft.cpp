@@ -126,8 +126,9 @@ Publisher& Draft::address() {
     if (message_.record.tombstone && !capabilities.is_log) refuse(ErrorCode::unsupported, "only a log has tombstones");
     if (message_.delay > capabilities.max_delay) {
         if (capabilities.max_delay == Duration{}) refuse(ErrorCode::unsupported, "it has no delayed delivery");
-        // Whoever receives it early sends it round again.
-        due_ = marks::write_time(marks::due_after(route_->connection->clock().wall(), message_.delay));
+        // Whoever receives it early sends it round again. The clock rounds down, so the next tick is the start.
+        const auto start = route_->connection->clock().wall() + std::chrono::milliseconds{1};
+        due_ = marks::write_time(marks::due_after(start, message_.delay));
         headers_.push_back({marks::due, due_});
         message_.record.headers = headers_;
         message_.delay = capabilities.max_delay;
