@@ -87,6 +87,7 @@ endfunction()
 
 # The shared suites run unchanged on each of these.
 set(durable_brokers
+  activemq
   sqlite
   rabbitmq3
   rabbitmq4)

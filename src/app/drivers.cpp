@@ -19,6 +19,9 @@
 #ifdef MILLRACE_WITH_AMQP
 #include "drivers/amqp/driver.hpp"
 #endif
+#ifdef MILLRACE_WITH_STOMP
+#include "drivers/stomp/driver.hpp"
+#endif
 
 namespace millrace {
 namespace {
@@ -46,6 +49,11 @@ struct Table {
         factories["amqp"] = factories["amqps"] = amqp::make_driver;
 #else
         factories["amqp"] = factories["amqps"] = left_out("MILLRACE_WITH_AMQP");
+#endif
+#ifdef MILLRACE_WITH_STOMP
+        factories["stomp"] = factories["stomp+ssl"] = stomp::make_driver;
+#else
+        factories["stomp"] = factories["stomp+ssl"] = left_out("MILLRACE_WITH_STOMP");
 #endif
     }
 

@@ -1,0 +1,212 @@
+#include "drivers/stomp/message.hpp"
+
+#include <millrace/json.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+
+namespace millrace::stomp {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr auto npos = std::string_view::npos;
+
+// ActiveMQ drops the connection past these.
+constexpr std::size_t max_line = std::size_t{10} * 1024;
+constexpr std::size_t max_headers = 980;
+
+/// `Record::native` is one of these marks, and then header lines that are ready to send.
+constexpr std::string_view bytes_mark = "Sb", text_mark = "St";
+
+/// Goes before the name of a user's header that would otherwise mean something to the broker or to us.
+constexpr std::string_view disguise = "millrace-header-";
+
+enum class Role : std::uint8_t {
+    user,
+    broker,   ///< Not shown, and shed by a copy.
+    carried,  ///< Not shown, and kept by a copy.
+    priority,
+    ack,
+    message_id,
+    timestamp,
+    content_type,
+    key,
+    id,
+    routing_key,
+};
+
+/// The most common come first.
+constexpr std::array<std::pair<std::string_view, Role>, 27> roles{{
+    {"ack", Role::ack},
+    {"message-id", Role::message_id},
+    {"timestamp", Role::timestamp},
+    {"priority", Role::priority},
+    {"destination", Role::broker},
+    {"subscription", Role::broker},
+    {"expires", Role::broker},
+    {"persistent", Role::broker},
+    {"content-length", Role::broker},
+    {"content-type", Role::content_type},
+    {"millrace-key", Role::key},
+    {"millrace-id", Role::id},
+    {"millrace-route", Role::routing_key},
+    {"correlation-id", Role::carried},
+    {"reply-to", Role::carried},
+    {"type", Role::carried},
+    {"redelivered", Role::broker},
+    {"scheduledJobId", Role::broker},
+    {"original-destination", Role::broker},
+    {"originalExpiration", Role::broker},
+    {"transaction", Role::broker},
+    {"receipt", Role::broker},
+    {"receipt-id", Role::broker},
+    {"browser", Role::broker},
+    {"amq-msg-type", Role::broker},
+    {"transformation", Role::broker},
+    {"transformation-error", Role::broker},
+}};
+
+Role role_of(std::string_view name) {
+    for (const auto& [known, role] : roles) {
+        if (known == name) return role;
+    }
+    return name.starts_with("JMSX") || name.starts_with("AMQ_SCHEDULE") ? Role::broker : Role::user;
+}
+
+bool needs_disguise(std::string_view name) {
+    return role_of(name) != Role::user || name.starts_with("JMS") || name.starts_with(disguise);
+}
+
+class HeaderWriter {
+public:
+    /// What came from this broker is text that it has already passed on, so only its size is checked.
+    HeaderWriter(std::string& out, bool is_copy) : out_(out), is_copy_(is_copy) {}
+
+    void put(std::string_view prefix, std::string_view name, std::string_view value) {
+        if (!is_copy_ && !(is_text(name) && is_text(value))) {
+            throw Error{ErrorCode::invalid_argument,
+                        fmt::format("header {} must be UTF-8 text without NUL on ActiveMQ", quote(name))};
+        }
+        const auto start = out_.size();
+        append_escaped(out_.append(prefix), name);
+        append_escaped(out_ += ':', value);
+        if (const auto size = out_.size() - start; size > max_line) {
+            throw Error{ErrorCode::too_large,
+                        fmt::format("header {} is {}, and ActiveMQ allows {}", quote(clip(name, 80)),
+                                    format_bytes(size), format_bytes(max_line))};
+        }
+        out_ += '\n';
+    }
+
+    void put_if_given(std::string_view name, std::string_view value) {
+        if (!value.empty()) put("", name, value);
+    }
+
+private:
+    static bool is_text(std::string_view text) {
+        const auto ascii = [](char c) { return c != '\0' && static_cast<unsigned char>(c) < 0x80; };
+        return std::ranges::all_of(text, ascii) || (text.find('\0') == npos && is_utf8(text));
+    }
+
+    std::string& out_;
+    bool is_copy_;
+};
+
+void append_line(std::string& out, std::string_view name, std::string_view value) {
+    out.append(name).push_back(':');
+    out.append(value).push_back('\n');
+}
+
+}  // namespace
+
+void put_message(std::string& out, const driver::Outgoing& message, bool as_text) {
+    const auto& record = message.record;
+    const bool is_copy = record.native.starts_with(bytes_mark) || record.native.starts_with(text_mark);
+    const bool has_nul = (is_copy || as_text) && record.body.find('\0') != npos;
+    if (is_copy) as_text = record.native.starts_with(text_mark) && !has_nul;
+    if (as_text && !is_copy && (has_nul || !is_utf8(record.body))) {
+        throw Error{ErrorCode::invalid_argument, "with jms_type=text, a body must be UTF-8 text without NUL"};
+    }
+    if (record.headers.size() > max_headers) {
+        throw Error{ErrorCode::too_large,
+                    fmt::format("it has {} headers, and ActiveMQ allows {}", record.headers.size(), max_headers)};
+    }
+
+    out += "persistent:true\n";
+    // ActiveMQ takes a body with no length for JMS text.
+    if (!as_text) append_line(out, "content-length", std::to_string(record.body.size()));
+    if (message.delay > Duration{}) {
+        // The broker counts from a clock that it has cut to the millisecond.
+        const auto delay = std::chrono::ceil<std::chrono::milliseconds>(message.delay).count() + 1;
+        append_line(out, "AMQ_SCHEDULED_DELAY", std::to_string(delay));
+    }
+    if (is_copy) out += record.native.substr(bytes_mark.size());
+
+    HeaderWriter writer{out, is_copy};
+    writer.put_if_given("content-type", record.content_type);
+    writer.put_if_given("millrace-key", record.key);
+    writer.put_if_given("millrace-id", record.id);
+    writer.put_if_given("millrace-route", record.routing_key);
+    for (const auto& header : record.headers) {
+        writer.put(header.name.empty() || needs_disguise(header.name) ? disguise : ""sv, header.name, header.value);
+    }
+    out += '\n';
+    out.append(record.body).push_back('\0');
+}
+
+driver::Incoming MessageReader::read(const Frame& frame, Arena& arena, Names& names) {
+    driver::Incoming incoming;
+    auto& record = incoming.record;
+    const auto mark = frame.has_length ? bytes_mark : text_mark;
+    native_.clear();
+    headers_.clear();
+    names = {};
+    // Of a repeated header the first counts, so it is read last.
+    for (auto field = frame.fields.rbegin(); field != frame.fields.rend(); ++field) {
+        auto [name, value] = *field;
+        switch (role_of(name)) {
+            case Role::broker: break;
+            case Role::priority:
+                // 4 is the default. A JMS property of this name shows here too, and the broker takes back only a
+                // number.
+                if (value != "4" && parse_number<std::int8_t>(value)) append_line(native_, name, value);
+                break;
+            case Role::carried:
+                if (name.size() + value.size() < max_line) append_line(native_, name, value);
+                break;
+            case Role::ack: names.ack = arena.keep(value); break;
+            case Role::message_id: names.message_id = arena.keep(value); break;
+            case Role::timestamp:
+                incoming.timestamp =
+                    Timestamp{std::chrono::milliseconds{parse_number<std::int64_t>(value).value_or(0)}};
+                break;
+            case Role::content_type: record.content_type = keep_text(value, arena); break;
+            case Role::key: record.key = keep_text(value, arena); break;
+            case Role::id: record.id = keep_text(value, arena); break;
+            case Role::routing_key: record.routing_key = keep_text(value, arena); break;
+            case Role::user:
+                if (name.starts_with(disguise)) name.remove_prefix(disguise.size());
+                headers_.push_back({keep_text(name, arena), keep_text(value, arena)});
+                break;
+        }
+    }
+    std::ranges::reverse(headers_);
+    if (record.id.empty()) record.id = keep_text(names.message_id, arena);
+    record.headers = arena.keep(headers_);
+    record.native = native_.empty() ? mark : arena.keep(native_.insert(0, mark));
+    record.body = arena.keep(frame.body);
+    return incoming;
+}
+
+std::string_view MessageReader::keep_text(std::string_view escaped, Arena& arena) {
+    text_.clear();
+    append_unescaped(text_, escaped);
+    return arena.keep(text_);
+}
+
+}  // namespace millrace::stomp

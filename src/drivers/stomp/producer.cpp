@@ -1,0 +1,177 @@
+#include "drivers/stomp/producer.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "drivers/stomp/message.hpp"
+#include "drivers/stomp/outflow.hpp"
+#include "drivers/stomp/session.hpp"
+#include "net/heat.hpp"
+#include "net/tether.hpp"
+
+namespace millrace::stomp {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Behind this many unconfirmed messages, a millisecond more goes unnoticed.
+constexpr std::size_t deep_backlog = 512;
+
+/// Only so that the broker logs no broken connection.
+constexpr Duration time_to_quit = 250ms;
+
+/// What has been sent since the loop's last step.
+struct Mail {
+    std::string bytes;
+    std::vector<Letter> letters;
+    std::vector<std::pair<std::uint64_t, Error>> refusals;
+    std::size_t streamed = 0;
+};
+
+/// Encodes messages on the caller's thread, and passes them to an Outflow on the loop's.
+class Producer final : public driver::Producer, private Session {
+public:
+    Producer(net::Loop& loop, net::Broker& broker, const Settings& settings, Place place, driver::Outbox& outbox)
+        : Session(settings, nullptr),
+          as_text_(settings.sends_text),
+          fault_(std::move(place.fault)),
+          outflow_(output(), place.destination, outbox),
+          tether_(loop, broker) {
+        tether_.start(*this);
+    }
+
+    ~Producer() override { close({}); }
+
+    void send(std::span<const driver::Outgoing> messages, Deadline deadline) override {
+        std::unique_lock lock{mutex_};
+        // Whoever sends again before its last receipt is streaming, and loses nothing by a short wait.
+        const auto open = sent_ - answered_;
+        const auto sender = std::this_thread::get_id();
+        const bool streaming = std::exchange(last_sender_, sender) == sender && open > 0;
+        mail_.streamed += streaming ? 1 : 0;
+        sent_ += messages.size();
+        for (const auto& message : messages) accept(message, deadline);
+        if (phase_ == Phase::cut) {
+            fail_what_is_left();
+            return;
+        }
+        lock.unlock();
+        tether_.wake(streaming || open >= deep_backlog ? net::Hurry::no : net::Hurry::yes);
+    }
+
+    void close(Deadline deadline) override {
+        std::unique_lock lock{mutex_};
+        phase_ = std::max(phase_, Phase::closing);
+        tether_.wake(net::Hurry::yes);
+        advanced_.wait_until(lock, deadline, [this] { return phase_ >= Phase::drained; });
+        advanced_.wait_until(lock, std::min(deadline, deadline_in(time_to_quit)),
+                             [this] { return phase_ >= Phase::quit; });
+        lock.unlock();
+        tether_.cut();
+        lock.lock();
+        phase_ = Phase::cut;
+        fail_what_is_left();
+    }
+
+private:
+    enum class Phase : std::uint8_t { open, closing, drained, quit, cut };
+
+    void accept(const driver::Outgoing& message, Deadline deadline) {
+        const auto offset = mail_.bytes.size();
+        try {
+            if (fault_) throw Error{*fault_};
+            if (phase_ != Phase::open) throw Error{ErrorCode::unavailable, "the producer is closed"};
+            put_message(mail_.bytes, message, as_text_);
+            mail_.letters.push_back({.offset = offset,
+                                     .size = mail_.bytes.size() - offset,
+                                     .ticket = message.ticket,
+                                     .deadline = deadline,
+                                     .delayed = message.delay > 0s});
+        } catch (const Error& error) {
+            mail_.bytes.resize(offset);
+            mail_.refusals.emplace_back(message.ticket, error);
+        }
+    }
+
+    void pass_on(Mail& mail) {
+        for (const auto& [ticket, error] : mail.refusals) outflow_.refuse(ticket, error);
+        mail.refusals.clear();
+        if (mail.letters.empty()) return;
+        const auto bytes = std::make_shared<const std::string>(std::exchange(mail.bytes, {}));
+        for (auto& letter : mail.letters) {
+            letter.bytes = bytes;
+            outflow_.add(std::move(letter));
+        }
+        mail.letters.clear();
+    }
+
+    void fail_what_is_left() {
+        pass_on(mail_);
+        outflow_.stop();
+        outflow_.deliver_receipts();
+    }
+
+    net::Plan act(Instant now) override {
+        std::unique_lock lock{mutex_};
+        std::swap(mail_, collected_);
+        const bool closing = phase_ != Phase::open;
+        lock.unlock();
+        heat_.add(std::exchange(collected_.streamed, 0), now);
+        pass_on(collected_);
+
+        const auto wake = outflow_.expire(now);
+        if (is_open()) outflow_.write();
+        answered_ += outflow_.receipts();
+        outflow_.deliver_receipts();
+
+        const auto open = outflow_.unanswered();
+        if (closing && open == 0) take_leave();
+        const auto pace =
+            std::max<Duration>(heat_.hot(now) ? 1ms : 0ms, 1ms * std::min<std::size_t>(open / deep_backlog, 4));
+        return {.wake = wake, .pace = closing ? 0s : pace, .wanted = open > 0};
+    }
+
+    void take_leave() {
+        if (is_open()) quit();
+        const std::scoped_lock lock{mutex_};
+        phase_ = is_quitting() ? Phase::drained : Phase::quit;
+        advanced_.notify_all();
+    }
+
+    void hear(const Frame& frame) override { outflow_.hear(frame); }
+    void disconnected() override { outflow_.disconnected(); }
+    void down(const net::Outage& outage) override { outflow_.down(outage); }
+
+    const bool as_text_;
+    const std::optional<Error> fault_;
+    std::atomic<std::uint64_t> answered_ = 0;
+
+    std::mutex mutex_;  // Guards this group.
+    std::condition_variable advanced_;
+    Phase phase_ = Phase::open;
+    Mail mail_;
+    std::uint64_t sent_ = 0;
+    std::thread::id last_sender_;
+
+    // These belong to the loop's thread until the tether is cut, and then to whoever has the mutex.
+    Mail collected_;
+    Outflow outflow_;
+    net::Heat heat_;
+
+    net::Tether tether_;
+};
+
+}  // namespace
+
+std::unique_ptr<driver::Producer> make_producer(net::Loop& loop, net::Broker& broker, const Settings& settings,
+                                                const driver::Address& address, driver::Outbox& outbox) {
+    auto place = settings.place_of(address);
+    if (place.destination.is_subscription()) {
+        place.fault = Error{ErrorCode::unsupported, "ActiveMQ cannot send to one subscriber of a topic"};
+    }
+    return std::make_unique<Producer>(loop, broker, settings, std::move(place), outbox);
+}
+
+}  // namespace millrace::stomp

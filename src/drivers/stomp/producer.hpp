@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "drivers/stomp/settings.hpp"
+#include "net/link.hpp"
+
+namespace millrace::stomp {
+
+std::unique_ptr<driver::Producer> make_producer(net::Loop& loop, net::Broker& broker, const Settings& settings,
+                                                const driver::Address& address, driver::Outbox& outbox);
+
+}  // namespace millrace::stomp

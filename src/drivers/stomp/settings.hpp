@@ -1,0 +1,61 @@
+#pragma once
+
+#include <millrace/driver.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace millrace::stomp {
+
+/// What an address is on ActiveMQ.
+struct Destination {
+    enum class Kind : std::uint8_t {
+        queue,
+        topic,    ///< Only sent to.
+        durable,  ///< A group's subscription to a plain topic, which collects while the group is away.
+        passing,  ///< A subscription that ends with its connection.
+    };
+
+    bool is_subscription() const { return kind == Kind::durable || kind == Kind::passing; }
+
+    /// For the log.
+    std::string describe() const;
+
+    /// The value of a `destination` header.
+    std::string path() const;
+
+    /// The same, to subscribe with.
+    std::string source(driver::Declare declare) const;
+
+    Kind kind = Kind::queue;
+    std::string name{};
+    std::string client_id{};  ///< Names a durable subscription. The broker lets one connection at a time use it.
+};
+
+/// A destination, or why an address has none.
+struct Place {
+    Destination destination{};
+    std::optional<Error> fault{};
+};
+
+/// What a URL says, apart from where to connect.
+struct Settings {
+    /// Throws Error.
+    explicit Settings(const Url& url);
+
+    /// Throws Error for a name that ActiveMQ would take for something else.
+    Destination destination_of(const driver::Address& address) const;
+
+    /// The same, for calls that may not throw.
+    Place place_of(const driver::Address& address) const;
+
+    std::string host, user, password;
+    std::string group_queue;
+    Duration heartbeat = std::chrono::seconds{10};
+    std::size_t max_message_size;
+    bool sends_text = false;
+};
+
+}  // namespace millrace::stomp

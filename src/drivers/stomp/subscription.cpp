@@ -1,0 +1,268 @@
+#include "drivers/stomp/subscription.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/text.hpp"
+#include "drivers/stomp/errand.hpp"
+
+namespace millrace::stomp {
+namespace {
+
+using namespace std::chrono_literals;
+using State = Holding::State;
+
+constexpr std::size_t topic_prefetch = 1000;
+
+/// A header's line may have 10 KiB.
+constexpr std::size_t max_selector = 8000;
+
+/// How long a feed may be smaller than the room that emptied shelves have left.
+constexpr Duration starving_time = 20ms;
+
+/// Ended subscriptions, and the messages that they had.
+constexpr std::size_t max_litter = 4096;
+
+/// A feed is read at a pace of one millisecond for each so many of its messages.
+constexpr std::size_t paced_prefetch = 250;
+
+void append_literal(std::string& selector, std::string_view text) {
+    selector += '\'';
+    for (const char c : text) selector.append(c == '\'' ? 2 : 1, c);
+    selector += '\'';
+}
+
+}  // namespace
+
+Subscription::Subscription(std::string& out, const Destination& destination, driver::Declare declare,
+                           std::uint32_t epoch, driver::Inbox& inbox)
+    : out_(out), destination_(destination), declare_(declare), inbox_(inbox), holdings_(epoch) {
+    if (destination_.is_subscription()) open_feed(topic_prefetch);
+    ask(Errand::attach);
+}
+
+bool Subscription::wants_new_connection() const {
+    return litter_ >= max_litter && !destination_.is_subscription() && holdings_.empty() && errand_ == Errand::none;
+}
+
+void Subscription::hear(const Frame& message, std::size_t input_size) {
+    const auto id = parse_number<std::uint32_t>(message.field("subscription")).value_or(0);
+    if (feed_ && id == feed_->id) {
+        holdings_.add(message, input_size);
+        ++feed_->unacked;
+        ++arrivals_;
+    } else if (errand_ != Errand::none && id == marker_) {
+        on_marker();
+    } else if (shelves_.contains(id)) {
+        on_shelved(message);
+    }
+    // Any other was on its way when its subscription ended, and has gone back.
+}
+
+net::Plan Subscription::step(net::Orders& orders, Instant now) {
+    if (std::exchange(window_, orders.window.messages) != window_ && feed_ && !destination_.is_subscription()) {
+        must_regroup_ = must_regroup_ || feed_->prefetch + shelved() != window_;
+    }
+    take_settlements(orders);
+    if (!attached_) return {};
+    holdings_.hand_over(window_, feed_ ? feed_->id : 0, inbox_);
+
+    // Acks make the feed bring more. What is on its way when it ends goes back behind other returned messages, and so
+    // out of order. So it gets no acks until then, and ends only when it is full or the queue has nothing for it.
+    write_acks(!must_regroup_);
+    const auto wake = destination_.is_subscription() ? never : review_feed(now);
+    answer_probe(orders);
+
+    heat_.add(arrivals_ - std::exchange(arrivals_at_step_, arrivals_), now);
+    const bool paced = feed_ && errand_ == Errand::none && heat_.hot(now);
+    const auto depth = paced ? std::min(feed_->prefetch, window_) : 0;
+    return {.wake = wake, .pace = 1ms * std::min<std::size_t>(depth / paced_prefetch, 4)};
+}
+
+bool Subscription::wind_up(const net::Orders& orders) {
+    take_settlements(orders);
+    write_acks(true);
+    if (!unsent_acks_.empty()) return false;
+    // The broker would end them in no order, and its messages return in the order that they end.
+    for (const auto& [id, shelf] : shelves_) unsubscribe(id, shelf.unacked);
+    if (feed_) unsubscribe(feed_->id, feed_->unacked);
+    return true;
+}
+
+void Subscription::report_lost() {
+    if (holdings_.unsettled() > 0)
+        inbox_.lost(holdings_.token(0), holdings_.token(std::numeric_limits<std::uint64_t>::max()));
+}
+
+void Subscription::take_settlements(const net::Orders& orders) {
+    std::vector<Holding*> released;
+    for (const auto& settlement : orders.settlements) {
+        auto* holding = holdings_.settle(settlement);
+        if (holding == nullptr) continue;
+        holding->state == State::acked ? unsent_acks_.push_back(holding->sequence) : released.push_back(holding);
+    }
+    std::ranges::sort(released, std::greater{}, &Holding::sequence);
+    for (auto* holding : released) {
+        if (destination_.is_subscription()) {
+            holdings_.wait_again(*holding);
+            continue;
+        }
+        must_regroup_ = true;
+        if (const auto shelf = shelves_.find(holding->subscription); shelf != shelves_.end())
+            shelf->second.spoilt = true;
+    }
+}
+
+void Subscription::write_acks(bool of_the_feed) {
+    std::erase_if(unsent_acks_, [&](std::uint64_t sequence) {
+        auto* holding = holdings_.find(holdings_.token(sequence));
+        if (holding == nullptr) return true;
+        const auto ack = holding->names().ack;
+        if (ack.empty() || (!of_the_feed && feed_ && holding->subscription == feed_->id)) return false;
+        put_frame(out_, "ACK", {{"id", ack}});
+        leave(*holding);
+        return true;
+    });
+}
+
+void Subscription::leave(Holding& holding) {
+    if (const auto shelf = shelves_.find(holding.subscription); shelf == shelves_.end()) {
+        --feed_->unacked;
+    } else if (--shelf->second.unacked == 0) {
+        unsubscribe(shelf->first, 0);
+        shelves_.erase(shelf);
+    }
+    holdings_.forget(holding);
+}
+
+std::size_t Subscription::shelved() const {
+    std::size_t count = 0;
+    for (const auto& [id, shelf] : shelves_) count += shelf.unacked;
+    return count;
+}
+
+Instant Subscription::review_feed(Instant now) {
+    const bool too_small = feed_ && !must_regroup_ && feed_->prefetch + shelved() < window_;
+    starved_ = too_small ? std::min(starved_, now + starving_time) : never;
+    if (now >= starved_) {
+        // Another feed that left room for the shelves would soon be too small in its turn.
+        must_regroup_ = generous_ = true;
+        starved_ = never;
+    }
+    if (must_regroup_ && errand_ == Errand::none) quiet_ || feed_is_full() ? regroup() : ask(Errand::quieten);
+    if (!feed_ && !must_regroup_) {
+        const auto taken = holdings_.unsettled();
+        if (taken < window_) open_feed(generous_ ? window_ : window_ - taken);
+        generous_ = false;
+    }
+    return starved_;
+}
+
+void Subscription::open_feed(std::size_t prefetch) {
+    feed_ = {.id = ++last_id_, .prefetch = prefetch};
+    put_subscription(out_, std::to_string(feed_->id), destination_, declare_, prefetch);
+}
+
+void Subscription::regroup() {
+    std::map<std::uint32_t, std::size_t> ending;
+    std::erase_if(shelves_, [&](const auto& shelf) {
+        if (shelf.second.spoilt) ending.emplace(shelf.first, shelf.second.unacked);
+        return shelf.second.spoilt;
+    });
+    if (feed_) ending.emplace(feed_->id, feed_->unacked);
+    feed_.reset();
+    holdings_.drop_waiting();
+
+    std::vector<Holding*> in_use;
+    holdings_.for_each([&](Holding& holding) {
+        if (!ending.contains(holding.subscription)) return;
+        holding.state == State::released ? holdings_.forget(holding) : in_use.push_back(&holding);
+    });
+    shelve(in_use);
+    for (const auto& [id, unacked] : ending) unsubscribe(id, unacked);
+    if (!in_use.empty()) ask(Errand::shelve);
+    must_regroup_ = quiet_ = false;
+}
+
+void Subscription::shelve(const std::vector<Holding*>& holdings) {
+    for (auto next = holdings.begin(); next != holdings.end();) {
+        const auto id = ++last_id_;
+        auto& count = shelves_[id].unacked;
+        std::string selector = "JMSMessageID IN (";
+        for (; next != holdings.end() && selector.size() < max_selector; ++next, ++count) {
+            auto& holding = **next;
+            append_literal(selector, holding.names().message_id.substr(0, 500));
+            selector += ',';
+            moving_.emplace(holding.names().message_id, holding.sequence);
+            holding.names().ack = {};
+            holding.subscription = id;
+        }
+        selector.back() = ')';
+        // The highest priority, 127, would take over from an exclusive consumer.
+        put_frame(out_, "SUBSCRIBE",
+                  {{"id", std::to_string(id)},
+                   {"destination", destination_.source(declare_)},
+                   {"ack", "client-individual"},
+                   {"activemq.prefetchSize", std::to_string(count)},
+                   {"activemq.priority", "126"},
+                   {"selector", selector}});
+    }
+}
+
+void Subscription::on_shelved(const Frame& message) {
+    const auto found = moving_.find(message.field("message-id"));
+    if (found == moving_.end()) return;
+    auto& holding = *holdings_.find(holdings_.token(found->second));
+    holding.names().ack = holding.parcel->arena.keep(message.field("ack"));
+    moving_.erase(found);
+}
+
+void Subscription::unsubscribe(std::uint32_t id, std::size_t unacked) {
+    put_frame(out_, "UNSUBSCRIBE", {{"id", std::to_string(id)}});
+    litter_ += 1 + unacked;
+}
+
+void Subscription::ask(Errand errand) {
+    errand_ = errand;
+    marker_ = ++last_id_;
+    put_marker_request(out_, std::to_string(marker_), destination_, declare_);
+}
+
+void Subscription::on_marker() {
+    unsubscribe(marker_, 0);
+    const auto errand = std::exchange(errand_, Errand::none);
+    attached_ = true;
+    quiet_ = errand == Errand::quieten;
+    if (errand != Errand::shelve) return;
+    // What has not reached its shelf has expired, or gone to another consumer.
+    moving_.clear();
+    holdings_.for_each([&](Holding& holding) {
+        if (!holding.names().ack.empty() || !shelves_.contains(holding.subscription)) return;
+        const auto token = holdings_.token(holding.sequence);
+        if (holding.state == State::unsettled) inbox_.lost(token, token);
+        lost_an_ack_ = lost_an_ack_ || holding.state == State::acked;
+        leave(holding);
+    });
+}
+
+void Subscription::answer_probe(net::Orders& orders) {
+    if (errand_ != Errand::none) return;
+    if (probing_) {
+        // The broker reads its store a page at a time, so only a marker that comes alone shows an empty queue.
+        const bool alone = arrivals_ == arrivals_at_probe_;
+        probe_repeated_ = !alone && !feed_is_full() && !probe_repeated_;
+        if (!probe_repeated_) {
+            const auto rest = alone && had_room_ ? driver::Backlog::none : driver::Backlog::unknown;
+            inbox_.probed(*probing_, holdings_.has_waiting() ? driver::Backlog::some : rest);
+            if (orders.probe == probing_) orders.probe.reset();
+        }
+    }
+    probing_ = orders.probe;
+    if (!probing_) return;
+    arrivals_at_probe_ = arrivals_;
+    had_room_ = !feed_is_full();
+    ask(Errand::probe);
+}
+
+}  // namespace millrace::stomp
