@@ -89,6 +89,7 @@ endfunction()
 set(durable_brokers
   activemq
   sqlite
+  sqs
   rabbitmq3
   rabbitmq4)
 

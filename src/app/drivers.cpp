@@ -22,6 +22,9 @@
 #ifdef MILLRACE_WITH_STOMP
 #include "drivers/stomp/driver.hpp"
 #endif
+#ifdef MILLRACE_WITH_AWS
+#include "drivers/aws/driver.hpp"
+#endif
 
 namespace millrace {
 namespace {
@@ -54,6 +57,11 @@ struct Table {
         factories["stomp"] = factories["stomp+ssl"] = stomp::make_driver;
 #else
         factories["stomp"] = factories["stomp+ssl"] = left_out("MILLRACE_WITH_STOMP");
+#endif
+#ifdef MILLRACE_WITH_AWS
+        factories["sqs"] = factories["sns"] = aws::make_driver;
+#else
+        factories["sqs"] = factories["sns"] = left_out("MILLRACE_WITH_AWS");
 #endif
     }
 
