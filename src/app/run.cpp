@@ -22,11 +22,21 @@ using namespace std::chrono_literals;
 
 constexpr auto signal_check = 25ms;
 
+std::string what_is_left(const Health& health) {
+    std::string text;
+    for (const auto& handle : health.handles) {
+        if (handle.in_flight == 0) continue;
+        text += fmt::format("{} has {} unfinished, ", quote(handle.name), handle.in_flight);
+    }
+    return text.empty() ? "no message is unfinished, but the last acks and publishes may be unconfirmed"
+                        : text + "which go back to their queues";
+}
+
 /// Ends the process whatever its threads are doing. Even the logger and stdout get only a moment.
-[[noreturn]] void exit_now(Log& log, std::string_view why) {
+[[noreturn]] void exit_now(const detail::Supervisor& supervisor, std::string_view why) {
     detail::CrashJournal::forget_all();
     const auto flushed = std::async(std::launch::async, [&] {
-        log.write(LogLevel::error, "", fmt::format("{}; unfinished messages go back to their queues", why));
+        supervisor.log().write(LogLevel::error, "", fmt::format("{}; {}", why, what_is_left(supervisor.health())));
         std::cout.flush();
         static_cast<void>(std::fflush(stdout));
     });
@@ -40,9 +50,9 @@ int work(const detail::Registry& registry, const RunOptions& options) {
     while (true) {
         if (crew->wait(signal_check)) {
             if (crew->ended()) return crew->supervisor().exit_code();
-            exit_now(registry.log(), fmt::format("the grace period of {} is over", format_duration(options.grace)));
+            exit_now(crew->supervisor(), fmt::format("the grace period of {} is over", format_duration(options.grace)));
         }
-        if (signals.count() > 1) exit_now(registry.log(), "a second signal came");
+        if (signals.count() > 1) exit_now(crew->supervisor(), "a second signal came");
         if (signals.count() > 0) crew->stop();
     }
 }
