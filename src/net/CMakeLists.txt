@@ -8,3 +8,5 @@ target_sources(millrace_objects PRIVATE
   ${CMAKE_CURRENT_LIST_DIR}/link.cpp
   ${CMAKE_CURRENT_LIST_DIR}/loop.cpp
   ${CMAKE_CURRENT_LIST_DIR}/stream.cpp)
+set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/loop.cpp TARGET_DIRECTORY millrace_objects
+  PROPERTIES COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)

@@ -51,12 +51,21 @@ bool Attach::may_create(std::string_view what, const std::string& name, bool all
     return !done();
 }
 
+/// Whether someone else has just made it in another way, so that it is worth looking once more.
+bool Attach::lost_race(const Reply& reply) { return reply.says("inequivalent arg") && !std::exchange(raced_, true); }
+
 void Attach::find_exchange() {
     ask(request::find_exchange(address_.name), [this](const Reply& reply) {
-        if (reply.missing()) return create_exchange();
-        if (reply.code != Reply::ok) return fail(error_of(reply));
-        const bool matters = address_.kind == Kind::group || !address_.bindings.empty();
-        matters&& role_ != Role::producer ? learn_exchange_type(0) : find_queue();
+        const bool type_matters = address_.kind == Kind::group || !address_.bindings.empty();
+        if (reply.missing()) {
+            create_exchange();
+        } else if (reply.code != Reply::ok) {
+            fail(error_of(reply));
+        } else if (type_matters && role_ != Role::producer) {
+            learn_exchange_type(0);
+        } else {
+            find_queue();
+        }
     });
 }
 
@@ -64,11 +73,13 @@ void Attach::create_exchange() {
     if (!may_create("exchange", address_.name, declares_)) return;
     const auto type = address_.bindings.empty() ? fanout : topic;
     ask(request::declare_exchange(address_.name, type), [this, type](const Reply& reply) {
-        if (reply.says("inequivalent arg") && !std::exchange(raced_, true)) return find_exchange();
-        if (reply.code != Reply::ok) return fail(error_of(reply));
-        exchange_type_ = type;
-        created_ = true;
-        find_queue();
+        if (reply.code == Reply::ok) {
+            exchange_type_ = type;
+            created_ = true;
+            find_queue();
+        } else {
+            lost_race(reply) ? find_exchange() : fail(error_of(reply));
+        }
     });
 }
 
@@ -83,9 +94,9 @@ void Attach::learn_exchange_type(std::size_t guess) {
     }
     ask(request::declare_exchange(address_.name, guesses[guess]),
         [this, guess, type = guesses[guess]](const Reply& reply) {
-            if (reply.says("inequivalent arg 'type'")) return learn_exchange_type(guess + 1);
-            if (reply.code == Reply::ok || reply.says("inequivalent arg")) exchange_type_ = type;
-            check_exchange_type();
+            const bool wrong = reply.says("inequivalent arg 'type'");
+            if (!wrong && (reply.code == Reply::ok || reply.says("inequivalent arg"))) exchange_type_ = type;
+            wrong ? learn_exchange_type(guess + 1) : check_exchange_type();
         });
 }
 
@@ -113,10 +124,15 @@ void Attach::find_queue() {
         create_queue();
     } else {
         ask(request::find_queue(queue_), [this](const Reply& reply) {
-            if (reply.missing()) return create_queue();
-            // Another connection's exclusive queue can be published to.
-            if (reply.code == Reply::resource_locked && role_ != Role::consumer) return attached();
-            reply.code == Reply::ok ? bind() : fail(error_of(reply));
+            if (reply.code == Reply::ok) {
+                bind();
+            } else if (reply.missing()) {
+                create_queue();
+            } else if (reply.code == Reply::resource_locked && role_ != Role::consumer) {
+                attached();  // Another connection's exclusive queue can be published to.
+            } else {
+                fail(error_of(reply));
+            }
         });
     }
 }
@@ -129,10 +145,12 @@ void Attach::create_queue() {
                                  ? request::declare_exclusive_queue(queue_)
                                  : request::declare_queue(queue_, settings.quorum ? quorum_arguments() : Arguments{});
     ask(declaration, [this](const Reply& reply) {
-        if (reply.says("inequivalent arg") && !std::exchange(raced_, true)) return find_queue();
-        if (reply.code != Reply::ok) return fail(error_of(reply));
-        created_ = true;
-        bind();
+        if (reply.code == Reply::ok) {
+            created_ = true;
+            bind();
+        } else {
+            lost_race(reply) ? find_queue() : fail(error_of(reply));
+        }
     });
 }
 

@@ -35,6 +35,7 @@ private:
     void learn_queue_type();
     void learn_limit();
     void find_ladder(int found);
+    bool lost_race(const Reply& reply);
     bool may_create(std::string_view what, const std::string& name, bool allowed);
 
     const driver::Address& address_;

@@ -38,8 +38,11 @@ void Backlog::fail(Letter& letter, const Error& error) {
 void Backlog::expire(Instant now, const Error& error) {
     next_deadline_ = never;
     for_each([&](Letter& letter) {
-        if (letter.deadline <= now) return fail(letter, error);
-        next_deadline_ = std::min(next_deadline_, letter.deadline);
+        if (letter.deadline <= now) {
+            fail(letter, error);
+        } else {
+            next_deadline_ = std::min(next_deadline_, letter.deadline);
+        }
     });
     // Each pass reads every letter, and in a steady stream each has a deadline of its own.
     next_deadline_ = std::max(next_deadline_, after(now, std::chrono::milliseconds{5}));

@@ -50,7 +50,7 @@ public:
         const bool patient = pipelined || serial_ - last_answered_ >= deep_backlog;
         mail_.pipelined_calls += pipelined ? 1 : 0;
         for (const auto& message : messages) accept(message, deadline);
-        if (gone_) return deliver_refusals(mail_.refusals);
+        if (gone_) deliver_refusals(mail_.refusals);
         lock.unlock();
         connection_.wake(patient ? net::Hurry::no : net::Hurry::yes);
     }
