@@ -67,6 +67,7 @@ TEST_P(EachQueueType, AProbeFollowsEveryDelivery) {
         ASSERT_EQ(receiver.untaken(), 50);
         receiver->window({});
         receiver.take(50);
+        ASSERT_EQ(receiver.probe(), Backlog::none);
     }
 }
 

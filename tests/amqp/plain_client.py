@@ -12,7 +12,7 @@ TYPED_HEADERS = {
     "int": -7,
     "long": 2**40,
     "decimal": decimal.Decimal("3.14"),
-    "time": datetime.datetime(2020, 1, 2, 3, 4, 5),  # noqa: DTZ001 (pika reads times back with no zone)
+    "time": datetime.datetime(2020, 1, 2, 3, 4, 5),
     "void": None,
     "bytes": b"\x00\xff",
     "table": {"a": {"b": 1}},

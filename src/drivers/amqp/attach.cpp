@@ -167,7 +167,7 @@ void Attach::bind() {
 }
 
 void Attach::attached() {
-    if (role_ != Role::survey) {
+    if (role_ == Role::producer) {
         finish();
         return;
     }
@@ -199,7 +199,12 @@ void Attach::learn_queue_type() {
         capabilities_.destination = fmt::format("{}queue {}", type, quote(queue_));
         capabilities_.counts_deliveries = quorum;
         capabilities_.limits_deliveries = !classic;
-        quorum ? learn_limit() : find_ladder(0);
+        maybe_quorum_ = !classic;
+        if (role_ == Role::consumer) {
+            finish();
+        } else {
+            quorum ? learn_limit() : find_ladder(0);
+        }
     });
 }
 

@@ -23,6 +23,9 @@ public:
     /// For a survey that is done.
     const driver::Capabilities& capabilities() const { return capabilities_; }
 
+    /// For a consumer or a survey that is done.
+    bool maybe_quorum() const { return maybe_quorum_; }
+
 private:
     void find_exchange();
     void create_exchange();
@@ -44,7 +47,7 @@ private:
     const std::string queue_;
     std::string_view exchange_type_;  ///< Empty until known, and if we may not ask.
     bool created_ = false;            ///< The exchange or the queue, so that nothing joins the two yet.
-    bool raced_ = false;
+    bool raced_ = false, maybe_quorum_ = false;
     driver::Capabilities capabilities_;
 };
 

@@ -100,12 +100,13 @@ private:
         if (!attach_) attach_.emplace(session_, address_, declare_, Attach::Role::consumer);
         if (!attach_->done()) return;
         const auto error = attach_->error();
+        Source source{session_.settings().queue_of(address_), attach_->maybe_quorum()};
         attach_.reset();
         if (error) {
             recover(*error, now);
             return;
         }
-        subscription_.emplace(session_, session_.settings().queue_of(address_), ++epoch_, inbox_, answered_probes_);
+        subscription_.emplace(session_, std::move(source), ++epoch_, inbox_, answered_probes_);
         inbox_.link(nullptr);
     }
 

@@ -27,6 +27,9 @@ constexpr Duration settling_time = 200ms;
 /// first withholds its answers until the prefetch is spent and nothing is on its way, or for this long.
 constexpr Duration draining_time = 25ms;
 
+/// How long it may take for those deliveries to count as ready again.
+constexpr Duration taking_back_time = 50ms;
+
 /// While 32 releases await their commit, the channel of a quorum queue keeps later acks back, and loses them if it is
 /// closed. Nothing says when they have gone, so after a run of releases a close waits.
 constexpr std::size_t run_of_releases = 16;
@@ -40,9 +43,9 @@ Request fence() { return request::prefetch(1); }
 
 }  // namespace
 
-Subscription::Subscription(Session& session, std::string queue, std::uint32_t epoch, driver::Inbox& inbox,
+Subscription::Subscription(Session& session, Source source, std::uint32_t epoch, driver::Inbox& inbox,
                            std::uint64_t& answered)
-    : queue_(std::move(queue)), epoch_(epoch), inbox_(inbox), channel_(session, this), answered_(answered) {}
+    : source_(std::move(source)), epoch_(epoch), inbox_(inbox), channel_(session, this), answered_(answered) {}
 
 void Subscription::heard(const Frame& frame) {
     if (frame.type != Frame::Type::method || frame.method() == Method::basic_deliver) {
@@ -51,7 +54,7 @@ void Subscription::heard(const Frame& frame) {
         failure_ = Error{ErrorCode::unavailable,
                          fmt::format("RabbitMQ cancelled the consumer of queue {}: the queue was deleted, its node "
                                      "failed, or a delivery was held past consumer_timeout",
-                                     quote(queue_))};
+                                     quote(source_.queue))};
     }
 }
 
@@ -94,8 +97,9 @@ void Subscription::obey(Orders& orders, Instant now) {
     }
     if (state_ == State::draining) {
         // RabbitMQ 4 answers neither a consume nor a cancel that follows it too closely.
-        if (channel_.waiting() || (credit() > 0 && window_ > 0 && now < drain_ends_)) return;
-        cancel();
+        if (channel_.waiting()) return;
+        if (source_.quorum && credit() > 0 && window_ > 0 && now < drain_ends_) return;
+        cancel(now);
     }
     send_answers(now);
     if (state_ == State::idle && room() > 0) consume(now);
@@ -120,7 +124,8 @@ void Subscription::send_answers(Instant now) {
     withheld_ = 0;
 }
 
-void Subscription::cancel() {
+void Subscription::cancel(Instant now) {
+    if (source_.quorum && credit() > 0) cancelled_ = now;
     state_ = State::cancelling;
     channel_.ask(request::cancel(consumer_tag()), [this](const Reply&) { state_ = State::idle; });
 }
@@ -151,7 +156,7 @@ void Subscription::consume(Instant now) {
     subscribed_ = now;
     ++subscriptions_;
     channel_.ask(request::prefetch(static_cast<std::uint16_t>(prefetch_)));
-    channel_.ask(request::consume(queue_, consumer_tag(), {}), [this](const Reply&) { has_consumed_ = true; });
+    channel_.ask(request::consume(source_.queue, consumer_tag(), {}), [this](const Reply&) { has_consumed_ = true; });
 }
 
 void Subscription::probe(const Orders& orders, Instant now) {
@@ -168,7 +173,7 @@ void Subscription::probe(const Orders& orders, Instant now) {
     if (!probe_ && orders.probes > answered_)
         probe_ = {.ticket = orders.probe, .serial = orders.probes, .started = now};
     if (!probe_ || now < probe_->next_count) return;
-    channel_.ask(request::find_queue(queue_), [this](const Reply& count) {
+    channel_.ask(request::find_queue(source_.queue), [this](const Reply& count) {
         // The count can overtake deliveries inside the broker. The answer to a request made after it cannot.
         channel_.ask(fence(), [this, ready = count.messages](const Reply&) { probe_->ready = ready; });
     });
@@ -177,6 +182,7 @@ void Subscription::probe(const Orders& orders, Instant now) {
 /// Whether a count can be believed, or the queue may not have caught up with our settlements.
 bool Subscription::is_settled_in(std::uint32_t ready, Instant now) const {
     if (now >= probe_->started + settling_time) return true;
+    if (ready == 0 && now < cancelled_ + taking_back_time) return false;
     if (ready == 0) return now >= released_ + settling_time || (delivered_ > released_ && credit() > 0);
     return credit() == 0 || delivered_ > probe_->started;
 }
@@ -196,7 +202,7 @@ Instant Subscription::wind_down(Orders& orders, Instant now) {
     if (!failure_) obey(orders, now);
     if (failure_) return now;
     if (channel_.waiting()) return never;
-    if (recent_releases_ >= run_of_releases && now < released_ + settling_time) {
+    if (source_.quorum && recent_releases_ >= run_of_releases && now < released_ + settling_time) {
         recent_releases_ = 0;
         lingers_until_ = never;
         channel_.ask(fence());
@@ -208,7 +214,7 @@ Instant Subscription::wind_down(Orders& orders, Instant now) {
 
 std::uint16_t Subscription::close(bool delete_queue) {
     if (!failure_) send_answers({});
-    if (delete_queue) channel_.ask(request::delete_queue(queue_));
+    if (delete_queue) channel_.ask(request::delete_queue(source_.queue));
     const auto number = channel_.number();
     channel_.close();
     return number;

@@ -21,12 +21,16 @@ struct Orders {
     std::vector<driver::Settlement> settlements;
 };
 
+struct Source {
+    std::string queue;
+    bool quorum;  ///< Or of a type that is not known.
+};
+
 /// One epoch of a consumer: one channel on a queue that exists, until the broker or the connection ends it.
 class Subscription final : private Channel::Listener {
 public:
     /// `answered` counts the probes that have had their answer, across epochs.
-    Subscription(Session& session, std::string queue, std::uint32_t epoch, driver::Inbox& inbox,
-                 std::uint64_t& answered);
+    Subscription(Session& session, Source source, std::uint32_t epoch, driver::Inbox& inbox, std::uint64_t& answered);
 
     /// Hands over what has arrived, and carries out the orders, using up their settlements.
     Tenant::Wish step(Orders& orders, Instant now);
@@ -61,7 +65,7 @@ private:
     void obey(Orders& orders, Instant now);
     void take_settlements(std::vector<driver::Settlement>& settlements);
     void send_answers(Instant now);
-    void cancel();
+    void cancel(Instant now);
     bool should_resubscribe(bool grown, Instant now) const;
     Instant stalls_at() const;
     void consume(Instant now);
@@ -73,7 +77,7 @@ private:
     std::size_t credit() const;
     std::string consumer_tag() const { return "millrace-" + std::to_string(subscriptions_); }
 
-    const std::string queue_;
+    const Source source_;
     const std::uint32_t epoch_;
     driver::Inbox& inbox_;
     Channel channel_;
@@ -90,7 +94,7 @@ private:
     std::uint64_t last_tag_ = 0;
     std::uint64_t last_old_tag_ = 0;  ///< Tags up to this were delivered to an earlier basic.consume.
     bool has_consumed_ = false;
-    Instant subscribed_{}, delivered_{}, released_{}, drain_ends_{}, lingers_until_{};
+    Instant subscribed_{}, delivered_{}, released_{}, drain_ends_{}, cancelled_{}, lingers_until_{};
     std::size_t recent_releases_ = 0;
     net::Heat heat_;
 
