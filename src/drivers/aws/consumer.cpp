@@ -195,7 +195,7 @@ private:
 
     void conclude(const Poll& poll, const Reply& reply, Instant now) {
         if (reply.failed_with(ErrorCode::not_found)) {
-            vanished(now);
+            vanished(*reply.error, now);
         } else if (reply.error && !(poll.asked == 0 && reply.code.starts_with("AccessDenied"))) {
             fail(*reply.error, reply.code.empty() ? faults_to_bear : 1, now);
         } else if (poll.asked == 0) {
@@ -210,9 +210,9 @@ private:
     }
 
     /// The search that follows makes the queue again, or says that it may not.
-    void vanished(Instant now) {
+    void vanished(const Error& why, Instant now) {
         if (!std::exchange(attached_, false) || close_by_) return;
-        locator_.forget();
+        locator_.forget(why);
         leases_.lose_all();
         resume_at_ = now + backoff_.next();
     }

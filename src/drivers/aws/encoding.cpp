@@ -7,7 +7,6 @@
 #include <pugixml.hpp>
 
 #include <algorithm>
-#include <array>
 
 namespace millrace::aws {
 namespace {
@@ -71,11 +70,14 @@ std::string sha256_in_base64(std::string_view bytes) {
 }
 
 void append_field(std::string& form, std::string_view name, std::string_view value) {
+    // Exactly as botocore does, because moto checks a signature against its own encoding of the form.
     constexpr std::string_view digits = "0123456789ABCDEF";
     form.append("&").append(name).append("=");
     for (const char c : value) {
-        if (is_alphanumeric(c) || c == '-' || c == '_' || c == '.') {
+        if (is_alphanumeric(c) || c == '-' || c == '_' || c == '.' || c == '~') {
             form += c;
+        } else if (c == ' ') {
+            form += '+';
         } else {
             const auto byte = static_cast<unsigned char>(c);
             form += {'%', digits[byte / 16], digits[byte % 16]};

@@ -178,7 +178,7 @@ private:
         const bool vanished = reply.failed_with(ErrorCode::not_found);
         const bool blame_unclear = results.size() > 1 && (reply.failed_with(ErrorCode::invalid_argument) ||
                                                           reply.failed_with(ErrorCode::too_large));
-        if (vanished) locator_.forget();
+        if (vanished) locator_.forget(*reply.error);
         if (std::ranges::count(results, false, &std::optional<Error>::has_value) > 0) forget_trouble();
         std::vector<Pending> again;
         for (std::size_t i = 0; i < results.size(); ++i) {

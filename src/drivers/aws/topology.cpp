@@ -73,7 +73,8 @@ public:
                 .max_bytes = number_in<std::size_t>(attributes, "MaximumMessageSize").value_or(largest_queue_message),
                 .visibility = std::chrono::seconds{number_in<int>(attributes, "VisibilityTimeout").value_or(30)},
                 .redrives = attributes.empty() || !value_of(attributes, "RedrivePolicy").empty(),
-                .enveloped = enveloped};
+                .enveloped = enveloped,
+                .assumed = attributes.empty() && !name.location.empty()};
     }
 
     driver::Depth depth(const Address& address) {
@@ -168,25 +169,31 @@ private:
         auto reply = sns("GetTopicAttributes", {{"TopicArn", arn}});
         if (reply.failed_with(ErrorCode::not_found)) throw Error{creation.error.value_or(missing("topic", name))};
         const auto attributes = forbidden(reply) ? Fields{} : pairs_in(body_of(std::move(reply)));
-        return {arn, number_in<std::size_t>(attributes, "MaximumMessageSize").value_or(usual_topic_bytes)};
+        return {.location = arn,
+                .max_bytes = number_in<std::size_t>(attributes, "MaximumMessageSize").value_or(usual_topic_bytes),
+                .assumed = attributes.empty() && creation.body.empty()};
     }
 
     /// Makes sure that the queue exists and gets the topic's messages. Returns whether they come enveloped.
     bool join(const Name& topic_name, const Name& name, std::optional<Queue>& queue) {
         if (queue && queue->attributes.empty()) return settings_.envelope;
         const auto arn = topic(topic_name, Declare::yes).location;
+        const auto queue_arn = [&] {
+            return fmt::format("arn:{}:sqs:{}:{}:{}", settings_.partition(), settings_.region, account_in(queue->url),
+                               name.name);
+        };
         if (!queue) {
             // The policy comes with the queue, so that a crash cannot leave one that we no longer know for ours.
             const auto policy = Json::object(
                 {{"Version", "2012-10-17"}, {"Id", our_policy}, {"Statement", Json::array({grant(arn, name)})}});
             queue = create_queue(name, Json::object({{"Policy", policy.dump()}}));
-        } else if (const auto enveloped = subscription_of(arn, value_of(queue->attributes, "QueueArn"))) {
+        } else if (const auto enveloped = subscription_of(arn, queue_arn())) {
             return *enveloped;
         }
-        admit(arn, name, *queue);
+        if (!queue->attributes.empty()) admit(arn, name, *queue);
         body_of(sns("Subscribe", {{"TopicArn", arn},
                                   {"Protocol", "sqs"},
-                                  {"Endpoint", required(queue->attributes, "QueueArn", Service::sqs)},
+                                  {"Endpoint", queue_arn()},
                                   {"Attributes.entry.1.key", "RawMessageDelivery"},
                                   {"Attributes.entry.1.value", settings_.envelope ? "false" : "true"}}));
         return settings_.envelope;
@@ -269,8 +276,13 @@ Locator::Locator(Client& client, Topology& topology, Address address, Declare de
       declare_(declare),
       target_(topology.known(address_)) {}
 
+void Locator::forget(const Error& why) {
+    if (target_ && target_->assumed) missing_ = why;
+    target_.reset();
+}
+
 std::optional<Error> Locator::search() {
-    if (target_) return std::nullopt;
+    if (target_ || missing_) return std::exchange(missing_, {});
     if (!errand_) {
         errand_.emplace(client_->http(), [this](const std::stop_token& stop) {
             return topology_->resolve(address_, declare_, deadline_in(10s), stop);

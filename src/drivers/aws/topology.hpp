@@ -20,6 +20,7 @@ struct Target {
     std::chrono::seconds visibility{30};
     bool redrives = false;   ///< SQS moves a message that is received too often, or we may not ask whether it does.
     bool enveloped = false;  ///< SNS wraps what it puts here.
+    bool assumed = false;    ///< We may not ask whether it exists.
 };
 
 /// Finds, creates and subscribes queues and topics, and remembers them. Any thread may use it.
@@ -56,7 +57,7 @@ public:
     std::optional<Error> search();
 
     /// AWS says that it does not exist.
-    void forget() { target_.reset(); }
+    void forget(const Error& why);
 
 private:
     Client* client_;
@@ -64,6 +65,7 @@ private:
     driver::Address address_;
     driver::Declare declare_;
     std::optional<Target> target_;
+    std::optional<Error> missing_;  // For a target that a search would only assume again.
     std::optional<Errand<Target>> errand_;
 };
 
