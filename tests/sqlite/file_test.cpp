@@ -42,10 +42,10 @@ TEST(SqliteUrl, WhatCannotWorkIsRefusedByName) {
                                                    {"sqlite://jobs.db", "no host"},
                                                    {"sqlite://ada:pw@/jobs.db", "no host or login"},
                                                    {"sqlite:a.db?mode=ro", "max_bytes"},
-                                                   {"sqlite:a.db?max_bytes=0", "at least 1MiB"},
-                                                   {"sqlite:a.db?max_bytes=-5", "at least 1MiB"},
-                                                   {"sqlite:a.db?max_bytes=9000000XB", "at least 1MiB"},
-                                                   {"sqlite:a.db?max_bytes=99999999999TiB", "at least 1MiB"}};
+                                                   {"sqlite:a.db?max_bytes=0", "a positive size"},
+                                                   {"sqlite:a.db?max_bytes=-5", "a positive size"},
+                                                   {"sqlite:a.db?max_bytes=9000000XB", "a positive size"},
+                                                   {"sqlite:a.db?max_bytes=99999999999TiB", "a positive size"}};
     for (const auto& entry : cases) {
         EXPECT_THAT([&] { driver_for(entry.first); }, fails_with(ErrorCode::invalid_argument, entry.second));
     }
@@ -119,17 +119,62 @@ TEST_F(Sqlite, NothingIsConfirmedOnceTheFileIsRemovedOrUpgraded) {
     EXPECT_THAT(publish(*driver, {"c"}).at(0).what(), testing::HasSubstr("removed or replaced"));
 }
 
-TEST_F(Sqlite, AtMaxBytesSendsFailUntilConsumersMakeRoom) {
-    const auto driver = open("?max_bytes=1MiB");
-    driver->prepare(jobs(), Declare::yes, soon());
-    const auto failures = publish(*driver, numbered(2000, 1000), jobs(), deadline_in(200ms));
-    ASSERT_THAT(failures.size(), testing::AllOf(testing::Gt(900), testing::Lt(1200)));
+TEST_F(Sqlite, AFileWithADamagedPageIsRefusedAndLeftAsItIs) {
+    publish(*open(), numbered(500, 200));
+    const auto middle = static_cast<std::streamoff>(fs::file_size(file()) - (3 * 8192));
+    std::fstream{file(), std::ios::in | std::ios::out}.seekp(middle) << std::string(8192, 'x');
+    const auto before = contents_of(folder()).at(file());
+    EXPECT_EQ(publish(*open(), {"a"}).at(0).code(), ErrorCode::corrupt);
+    EXPECT_EQ((Reader{*open(), 1}.await_down().code()), ErrorCode::corrupt);
+    EXPECT_TRUE(contents_of(folder()).at(file()) == before);
+}
+
+TEST_F(Sqlite, NothingIsConfirmedOnceAFileBesideItIsRemoved) {
+    for (const auto* suffix : {"-wal", "-shm", "-lock"}) {
+        const auto driver = open();
+        EXPECT_THAT(publish(*driver, {"a"}), IsEmpty());
+        fs::remove(file().string() + suffix);
+        EXPECT_THAT(publish(*driver, {"b"}).at(0).what(), testing::HasSubstr("removed or replaced"));
+    }
+}
+
+TEST_F(Sqlite, TheDestinationNamesTheAbsolutePath) {
+    const auto driver = driver_for("sqlite:" + fs::relative(file()).string());
+    EXPECT_THAT(driver->prepare(jobs(), Declare::yes, soon()).destination, testing::HasSubstr(" in \"/"));
+}
+
+TEST_F(Sqlite, AtMaxBytesSendsAreRefusedWithoutWaitingForTheirDeadlineUntilConsumersMakeRoom) {
+    const auto driver = open("?max_bytes=1000");
+    const auto failures = publish(*driver, numbered(15, 68), jobs(), millrace::never);
+    ASSERT_EQ(failures.size(), 5);
     EXPECT_EQ(failures[0].code(), ErrorCode::full);
     EXPECT_FALSE(failures[0].may_arrive());
-    EXPECT_EQ(publish(*driver, numbered(1, 2 << 20)).at(0).code(), ErrorCode::too_large);
-    Reader reader{*driver, 2000};
-    reader.settle(reader.take(2000 - failures.size()));
-    EXPECT_THAT(publish(*driver, numbered(500, 1000)), IsEmpty());
+    EXPECT_EQ(publish(*driver, numbered(1, 969)).at(0).code(), ErrorCode::too_large);
+    Reader reader{*driver, 20};
+    reader.settle(reader.take(10));
+    EXPECT_TRUE(reader->close(soon()));
+    EXPECT_THAT(publish(*driver, numbered(1, 968)), IsEmpty());
+}
+
+TEST_F(Sqlite, RetriesAndDeadLettersAreStoredAtMaxBytesEvenBehindARefusedSend) {
+    const auto driver = open("?max_bytes=100");
+    const std::string body(68, 'x');
+    ASSERT_THAT(publish(*driver, {body}), IsEmpty());
+    const std::vector<millrace::driver::Header> retry{{.name = "millrace-attempt", .value = "2"}};
+    const std::vector<millrace::driver::Header> dead{{.name = "millrace-failed-at", .value = "1"}};
+    const auto failures = send(*driver, {{.record = {.body = body, .headers = dead}},
+                                         {.record = {.body = body}},
+                                         {.record = {.body = body, .headers = retry}, .delay = 1h}});
+    EXPECT_EQ(failures.size(), 1);
+    EXPECT_EQ(depth(*driver), (Counts{2, 0, 1}));
+}
+
+TEST_F(Sqlite, MessagesThatAnOperatorDeletedStopCountingAgainstMaxBytes) {
+    const auto driver = open("?max_bytes=100");
+    publish(*driver, numbered(1, 68));
+    sql("DELETE FROM messages");
+    EXPECT_THAT((Reader{*driver, 1}.take_all()), IsEmpty());
+    EXPECT_THAT(publish(*driver, numbered(1, 68)), IsEmpty());
 }
 
 TEST_F(Sqlite, TheFileLevelsOffUnderSteadyLoad) {

@@ -5,33 +5,20 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "drivers/sqlite/database.hpp"
 #include "drivers/sqlite/driver.hpp"
 
 namespace sqlite_test {
-namespace {
 
 using millrace::driver::Token;
 
-class Failures final : public millrace::driver::Outbox {
-public:
-    void confirmed(std::span<const millrace::driver::Receipt> receipts) noexcept override {
-        for (const auto& receipt : receipts) {
-            tickets_.push_back(receipt.ticket);
-            if (receipt.error != nullptr) errors_.push_back(*receipt.error);
-        }
+void eventually(const std::function<bool()>& condition) {
+    for (const auto deadline = deadline_in(60s); !condition(); std::this_thread::sleep_for(1ms)) {
+        if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error{"it never happened"};
     }
-
-    std::size_t receipts() const { return tickets_.size(); }
-    const std::vector<Error>& errors() const { return errors_; }
-
-private:
-    std::vector<std::uint64_t> tickets_;
-    std::vector<Error> errors_;
-};
-
-}  // namespace
+}
 
 Texts numbered(std::size_t count, std::size_t size) {
     Texts texts;

@@ -3,8 +3,10 @@
 #include <millrace/driver.hpp>
 
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 #include <sys/types.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <filesystem>
@@ -39,6 +41,24 @@ Texts bodies(const std::vector<Incoming>& items);
 
 /// Ready, in flight and delayed.
 Counts depth(Driver& driver, const Address& address = jobs());
+
+/// Read it once its producer has closed.
+class Failures final : public millrace::driver::Outbox {
+public:
+    void confirmed(std::span<const millrace::driver::Receipt> receipts) noexcept override {
+        for (const auto& receipt : receipts) {
+            tickets_.push_back(receipt.ticket);
+            if (receipt.error != nullptr) errors_.push_back(*receipt.error);
+        }
+    }
+
+    std::size_t receipts() const { return tickets_.size(); }
+    const std::vector<Error>& errors() const { return errors_; }
+
+private:
+    std::vector<std::uint64_t> tickets_;
+    std::vector<Error> errors_;
+};
 
 /// Sends and waits for every receipt. Gives the failures.
 std::vector<Error> send(Driver& driver, std::vector<Outgoing> messages, const Address& address = jobs(),
@@ -105,6 +125,29 @@ public:
 private:
     pid_t id_;
 };
+
+/// A zeroed value that children share with their parent.
+template <class Value>
+class Shared {
+public:
+    Shared() {
+        void* memory = ::mmap(nullptr, sizeof(Value), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (memory == MAP_FAILED) throw std::bad_alloc{};
+        value_ = std::construct_at(static_cast<Value*>(memory));
+    }
+    Shared(const Shared&) = delete;
+    Shared& operator=(const Shared&) = delete;
+    ~Shared() { ::munmap(value_, sizeof(Value)); }
+
+    Value& operator*() const { return *value_; }
+    Value* operator->() const { return value_; }
+
+private:
+    Value* value_ = nullptr;
+};
+
+/// Waits for what another process does, and throws if that takes too long.
+void eventually(const std::function<bool()>& condition);
 
 /// Gives each test an empty folder.
 class Sqlite : public testing::Test {

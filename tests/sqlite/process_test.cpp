@@ -1,5 +1,7 @@
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <list>
 #include <thread>
@@ -37,7 +39,7 @@ TEST_F(Sqlite, ProcessesThatRaceToCreateTheFileAllSucceed) {
     EXPECT_EQ(depth(*open()), (Counts{6000, 0, 0}));
 }
 
-TEST_F(Sqlite, AKilledWorkersMessagesGoToAnotherAndCount) {
+TEST_F(Sqlite, AKilledWorkersMessagesReachAnotherWithinFiveSecondsAndCount) {
     publish(*open(), numbered(3));
     Child child{[&] {
         const auto driver = open();
@@ -50,7 +52,9 @@ TEST_F(Sqlite, AKilledWorkersMessagesGoToAnotherAndCount) {
     Reader reader{*driver, 10};
     EXPECT_EQ(bodies(reader.take_all()), Texts{"2"});
     child.kill();
+    const auto promised = deadline_in(5s);
     const auto items = reader.take(2);
+    EXPECT_LT(std::chrono::steady_clock::now(), promised);
     EXPECT_EQ(bodies(items), (Texts{"0", "1"}));
     EXPECT_EQ(items[0].deliveries, 2);
 }
@@ -152,6 +156,82 @@ TEST_F(Sqlite, WorkersKilledInTheMiddleOfWritingLeaveTheFileWhole) {
     const auto driver = open();
     Reader reader{*driver, 2000};
     EXPECT_EQ(bodies(reader.take(2000)), texts);
+}
+
+using SlowSqlite = Sqlite;
+
+constexpr int crowd = 4;
+constexpr int share = 25'000;
+constexpr int total = crowd * share;
+
+struct Tally {
+    std::array<std::atomic<int>, total> times;
+    std::atomic<int> handled, hoarders;
+    std::atomic<bool> over;
+};
+
+// Publishes its share and consumes. A hoarder keeps its first messages, and is suspended with them when it has
+// published.
+void join_crowd(Driver& driver, int index, bool hoarder, Tally& tally) {
+    Reader reader{driver, 0};
+    const auto handle = [&] {
+        const auto items = reader.take_all();
+        for (const auto& item : items) {
+            if (tally.times.at(std::stoul(std::string{item.record.body}))++ == 0) ++tally.handled;
+        }
+        reader.settle(items);
+    };
+    const auto all = numbered(total, 200);
+    std::vector<Incoming> hoard;
+    for (int sent = 0; sent < share; sent += 250) {
+        const auto first = all.begin() + (index * share) + sent;
+        ASSERT_THAT(publish(driver, {first, first + 250}), IsEmpty());
+        if (sent == 0) {
+            reader->window({.messages = hoarder ? 10U : 0U, .bytes = 1 << 20});
+            if (hoarder) hoard = reader.take(10);
+            if (hoarder) ++tally.hoarders;
+            eventually([&] { return tally.hoarders == 2; });
+            reader->window({.messages = 1000, .bytes = 1 << 20});
+        }
+        handle();
+    }
+    if (hoarder) {
+        reader->window({});
+        handle();
+        handle();
+        Child::suspend();
+        reader.settle(hoard);
+        reader.await_loss();
+    }
+    eventually([&] { return handle(), tally.over.load(); });
+    EXPECT_TRUE(reader->close(soon()));
+}
+
+TEST_F(SlowSqlite, FourProcessesLoseNothingThroughAForeignLockAKillAndASuspension) {
+    const Shared<Tally> tally;
+    std::deque<Child> children;
+    for (int index = 0; index < crowd; ++index) {
+        children.emplace_back([&] { join_crowd(*open(), index, index < 2, *tally); });
+    }
+    eventually([&] { return tally->handled >= total / 10; });
+    millrace::sqlite::Database foreign{file()};
+    foreign.script("PRAGMA busy_timeout = 30000; BEGIN IMMEDIATE");
+    std::this_thread::sleep_for(10s);
+    EXPECT_LT(tally->handled, total - 20);
+    foreign.roll_back();
+
+    children[0].await_suspension();
+    children[1].await_suspension();
+    children[0].kill();
+    eventually([&] { return tally->handled == total; });
+    children[1].resume();
+    tally->over = true;
+    for (int index = 1; index < crowd; ++index) EXPECT_TRUE(children[index].succeeds());
+    EXPECT_EQ(std::count(tally->times.begin(), tally->times.end(), 1), total);
+    EXPECT_EQ(sql("SELECT (SELECT count(*) FROM messages) + (SELECT count(*) FROM claims) + bytes FROM queues"), 0);
+    EXPECT_EQ(sql("SELECT integrity_check = 'ok' FROM pragma_integrity_check"), 1);
+    // The bodies alone came to 20 MB.
+    EXPECT_LT(std::filesystem::file_size(file()), 10'000'000);
 }
 
 }  // namespace

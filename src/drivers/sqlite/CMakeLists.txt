@@ -8,9 +8,12 @@ target_sources(millrace_objects PRIVATE
   driver.cpp
   format.cpp
   holdings.cpp
+  keys.cpp
   leases.cpp
   lock_file.cpp
   messages.cpp
+  parcel.cpp
   producer.cpp
   store.cpp
+  watchdog.cpp
   writer.cpp)

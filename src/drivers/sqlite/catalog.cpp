@@ -18,7 +18,8 @@ Queue queue_from(const Query& row) {
             .head = row.integer(1),
             .tail = row.integer(2),
             .delayed = row.integer(3),
-            .owner = row.integer(4)};
+            .owner = row.integer(4),
+            .bytes = row.integer(5)};
 }
 
 bool is_abandoned(Store& store, Owner owner) { return owner != 0 && !store.locks().pulse(owner); }
@@ -44,7 +45,7 @@ Queue create_queue(Store& store, const Address& address, Owner owner) {
     }
     const Queue queue{.id = *id, .head = first_position(*id), .tail = first_position(*id), .owner = owner};
     const auto name = address.queue_name();
-    store.database().run("INSERT INTO queues VALUES (?1, ?2, ?3, ?3, 0, ?4)", queue.id, name, queue.head, owner);
+    store.database().run("INSERT INTO queues VALUES (?1, ?2, ?3, ?3, 0, ?4, 0)", queue.id, name, queue.head, owner);
     return queue;
 }
 
@@ -90,7 +91,7 @@ Error not_found(Store& store, const Address& address) {
 std::optional<Queue> find_queue(Store& store, const Address& address) {
     if (address.kind == Address::Kind::topic) return std::nullopt;
     const auto name = address.queue_name();
-    auto row = store.database().query("SELECT id, head, tail, delayed, owner FROM queues WHERE name = ?", name);
+    auto row = store.database().query("SELECT id, head, tail, delayed, owner, bytes FROM queues WHERE name = ?", name);
     if (!row.next()) return std::nullopt;
     const auto queue = queue_from(row);
     return is_abandoned(store, queue.owner) ? std::nullopt : std::optional{queue};
@@ -138,12 +139,12 @@ void drop(Store& store, std::int64_t queue_id) {
 
 std::vector<Group> groups_of(Store& store, const std::string& topic) {
     std::vector<Group> groups;
-    for (auto rows = store.database().query("SELECT id, head, tail, delayed, owner, pattern FROM bindings "
+    for (auto rows = store.database().query("SELECT id, head, tail, delayed, owner, bytes, pattern FROM bindings "
                                             "JOIN queues ON id = queue WHERE topic = ? ORDER BY queue",
                                             topic);
          rows.next();) {
         if (groups.empty() || groups.back().queue.id != rows.integer(0)) groups.push_back({queue_from(rows), {}});
-        groups.back().bindings.emplace_back(rows.bytes(5));
+        groups.back().bindings.emplace_back(rows.bytes(6));
     }
     for (auto& group : groups) {
         if (std::ranges::find(group.bindings, everything) != group.bindings.end()) group.bindings.clear();
@@ -157,8 +158,8 @@ std::vector<Group> groups_of(Store& store, const std::string& topic) {
 }
 
 void save(Store& store, const Queue& queue) {
-    store.database().run("UPDATE queues SET head = ?, tail = ?, delayed = ? WHERE id = ?", queue.head, queue.tail,
-                         queue.delayed, queue.id);
+    store.database().run("UPDATE queues SET head = ?, tail = ?, delayed = ?, bytes = ? WHERE id = ?", queue.head,
+                         queue.tail, queue.delayed, queue.bytes, queue.id);
 }
 
 }  // namespace millrace::sqlite

@@ -21,6 +21,7 @@ struct Queue {
     Position tail = 0;         ///< Where the next message goes.
     std::int64_t delayed = 0;  ///< Its rows in the table of that name.
     Owner owner = 0;           ///< The consumer of an ephemeral group.
+    std::int64_t bytes = 0;    ///< The `stored_size` of all its messages.
 };
 
 struct Group {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "drivers/sqlite/keys.hpp"
 #include "drivers/sqlite/messages.hpp"
 
 namespace millrace::sqlite {
@@ -51,6 +52,16 @@ void cut(Store& store, const Claim& claim, Position first, Position last) {
     put(store, {.first = last + 1, .last = claim.last, .owner = claim.owner, .deliveries = claim.deliveries});
 }
 
+bool is_alone(Store& store, const Queue& queue, Owner owner) {
+    return !store.database().integer("SELECT 1 FROM claims WHERE first BETWEEN ? AND ? AND owner NOT IN (0, ?)",
+                                     first_position(queue.id), last_position(queue.id), owner);
+}
+
+bool is_empty(Store& store, const Queue& queue) {
+    return queue.delayed == 0 && !store.database().integer("SELECT 1 FROM messages WHERE position BETWEEN ? AND ?",
+                                                           first_position(queue.id), last_position(queue.id));
+}
+
 // Fills one batch from successive ranges of ready messages.
 class Taker {
 public:
@@ -72,8 +83,16 @@ public:
         return ready.last + 1;
     }
 
-    Claimed finish() {
+    // Reads from the start of `range`, and cuts what it took out of the claim that the range lies in.
+    void take_back(const Claim& returned, Range range) {
+        const auto rest = read({.first = range.first, .last = range.last, .deliveries = returned.deliveries});
+        if (rest > range.first) cut(store_, returned, range.first, rest - 1);
+    }
+
+    Claimed finish(Queue& queue) {
         for (const auto& run : runs_) put(store_, run);
+        // Rows that an operator deleted were never discounted, and would count against max_bytes for ever.
+        if (runs_.empty() && queue.bytes != 0 && is_empty(store_, queue)) queue.bytes = 0;
         return std::move(claimed_);
     }
 
@@ -120,10 +139,29 @@ Claimed claim(Store& store, Queue& queue, Owner owner, Room room) {
             queue.head = taker.read({.first = queue.head, .last = queue.tail - 1});
             break;
         }
-        const auto rest = taker.read(*returned);
-        if (rest > returned->first) cut(store, *returned, returned->first, rest - 1);
+        taker.take_back(*returned, {.first = returned->first, .last = returned->last});
     }
-    return taker.finish();
+    return taker.finish(queue);
+}
+
+Claimed claim_in_order(Store& store, Queue& queue, Owner owner, Room room) {
+    if (is_alone(store, queue, owner)) return claim(store, queue, owner, room);
+    Taker taker{store, owner, room};
+    for (const auto& range : with_free_keys(store, queue, owner, std::min(room.messages, most_batch_messages))) {
+        if (!taker.hungry()) break;
+        if (const auto returned = claim_at(store, range.first)) {
+            taker.take_back(*returned, range);
+        } else {
+            put(store, {.first = queue.head, .last = range.first - 1});
+            queue.head = taker.read({.first = range.first, .last = range.last});
+        }
+    }
+    return taker.finish(queue);
+}
+
+bool has_ready_in_order(Store& store, const Queue& queue, Owner owner) {
+    if (!has_ready(store, queue)) return false;
+    return is_alone(store, queue, owner) || !with_free_keys(store, queue, owner, 1).empty();
 }
 
 bool has_ready(Store& store, const Queue& queue) { return queue.head < queue.tail || first_returned(store, queue); }

@@ -1,7 +1,7 @@
 #pragma once
 
 // Who holds which messages. A claim is a range of positions, so taking a thousand messages writes one small row and
-// never touches a body. A claim with no owner holds messages that have come back.
+// never touches a body. A claim with no owner holds messages that have come back or were passed over.
 //
 // These need an open transaction, and a Writing if they change anything.
 
@@ -32,8 +32,12 @@ struct Claimed {
 /// The caller must `save` the queue.
 Claimed claim(Store& store, Queue& queue, Owner owner, Room room);
 
+/// The same, but it passes over the messages of keys that other owners hold.
+Claimed claim_in_order(Store& store, Queue& queue, Owner owner, Room room);
+
 /// Whether any message can be claimed, leaving aside those that `promote` would bring.
 bool has_ready(Store& store, const Queue& queue);
+bool has_ready_in_order(Store& store, const Queue& queue, Owner owner);
 
 bool owns(Store& store, Owner owner, Position position);
 

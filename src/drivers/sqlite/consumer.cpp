@@ -98,7 +98,7 @@ public:
     void write(Store& store) override {
         outcome_ = {};
         check_ownership(store);
-        for (const auto& run : holdings_.runs()) sqlite::settle(store, owner_, run.first, run.last, run.verb);
+        write_settlements(store);
         if (orders_.closing) {
             if (const auto queue = own_queue(store); queue && address_.ephemeral) drop(store, queue->id);
             return;
@@ -107,7 +107,7 @@ public:
         leases_.evict_expired(store, queue);
         if (room().messages > 0) {
             promote(store, queue);
-            outcome_.claimed = claim(store, queue, owner_, room());
+            outcome_.claimed = (address_.ordered ? claim_in_order : claim)(store, queue, owner_, room());
             save(store, queue);
         }
         note_backlog(store, queue);
@@ -214,9 +214,22 @@ private:
         }
     }
 
+    void write_settlements(Store& store) const {
+        const auto& runs = holdings_.runs();
+        if (runs.empty()) return;
+        for (const auto& run : runs) sqlite::settle(store, owner_, run.first, run.last, run.verb);
+        discount(store, runs.front().first, holdings_.freed());
+        // An ack may free a key that another consumer waits for.
+        const auto queue = address_.ordered ? own_queue(store) : std::nullopt;
+        if (queue && has_ready(store, *queue)) store.announce();
+    }
+
     void note_backlog(Store& store, const Queue& queue) {
+        // Looking at keys is dear. With no room the answer is not used, and after a claim a wrong one costs one look.
+        const bool by_key = address_.ordered && (orders_.probe || (room().messages > 0 && !outcome_.claimed.storage));
+        const bool ready = by_key ? has_ready_in_order(store, queue, owner_) : has_ready(store, queue);
         outcome_.due = next_due(store, queue);
-        outcome_.backlog = has_ready(store, queue) || (outcome_.due && *outcome_.due <= wall_now());
+        outcome_.backlog = ready || (outcome_.due && *outcome_.due <= wall_now());
     }
 
     Writer& writer_;

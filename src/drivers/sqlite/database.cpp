@@ -27,8 +27,13 @@ Error translate(int result, sqlite3* connection, std::string_view path) {
         case SQLITE_PERM:
         case SQLITE_READONLY: return advise(ErrorCode::denied, "the file and its folder must be writable");
         case SQLITE_TOOBIG: return file_error(ErrorCode::too_large, path, words);
-        case SQLITE_CANTOPEN:
-        case SQLITE_IOERR: return os_error(sqlite3_system_errno(connection), path, words);
+        case SQLITE_CANTOPEN: return os_error(sqlite3_system_errno(connection), path, words);
+        case SQLITE_IOERR: {
+            // The number is whatever errno held at some time after the failure, so it must not end a consumer.
+            const int number = sqlite3_system_errno(connection);
+            auto error = os_error(number, path, words);
+            return number != 0 && error.retryable() ? error : advise(ErrorCode::unavailable, "check the disk");
+        }
         // Our statements are constants, so they can only be wrong for a file that someone has altered.
         case SQLITE_ERROR:
         case SQLITE_CONSTRAINT:

@@ -21,9 +21,6 @@ namespace {
 using driver::Address;
 using driver::Declare;
 
-// An empty file already takes about a tenth of this.
-constexpr std::int64_t least_max_bytes = std::int64_t{1} << 20;
-
 [[noreturn]] void refuse(std::string_view why) {
     throw Error{ErrorCode::invalid_argument, fmt::format("bad URL: {}", why)};
 }
@@ -35,9 +32,9 @@ std::int64_t parse_max_bytes(std::string_view text) {
     const auto power = std::ranges::find(units, lower(text.substr(digits.size()))) - units.begin();
     const auto unit = std::int64_t{1} << (10 * power);
     if (!number || power == std::ssize(units) || *number > std::numeric_limits<std::int64_t>::max() / unit ||
-        *number * unit < least_max_bytes) {
-        refuse(fmt::format("max_bytes is {}, but must be a size of at least 1MiB, such as 5000000, 64MiB or 2GiB",
-                           quote(text)));
+        *number == 0) {
+        refuse(
+            fmt::format("max_bytes is {}, but must be a positive size, such as 5000000, 64MiB or 2GiB", quote(text)));
     }
     return *number * unit;
 }
@@ -83,7 +80,8 @@ public:
                 .max_delay = std::chrono::years{100},
                 .max_bytes = max_body_bytes,
                 .max_window = 4096,
-                .publish_window = 8192};
+                .publish_window = 8192,
+                .order = driver::Order::all_workers};
     }
 
     std::unique_ptr<driver::Consumer> consume(const Address& address, Declare declare, driver::Inbox& inbox) override {

@@ -19,6 +19,12 @@ constexpr std::size_t application_id_offset = 68;
 
 constexpr std::size_t number_bytes = 4;
 
+// About what a row takes beyond its fields.
+constexpr std::size_t row_overhead = 32;
+
+// Checking reads every page, which for a larger file would hold up each start.
+constexpr std::int64_t most_checked_bytes = std::int64_t{16} << 20;
+
 constexpr std::string_view tables = R"(
 CREATE TABLE queues (
     id INTEGER PRIMARY KEY,
@@ -26,7 +32,8 @@ CREATE TABLE queues (
     head INTEGER NOT NULL,
     tail INTEGER NOT NULL,
     delayed INTEGER NOT NULL,
-    owner INTEGER NOT NULL
+    owner INTEGER NOT NULL,
+    bytes INTEGER NOT NULL
 );
 CREATE TABLE topics (name TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE bindings (topic TEXT, queue INTEGER, pattern TEXT, PRIMARY KEY (topic, queue, pattern)) WITHOUT ROWID;
@@ -47,7 +54,7 @@ CREATE TABLE claims (
     owner INTEGER NOT NULL,
     deliveries INTEGER NOT NULL
 );
-CREATE INDEX returned ON claims (first) WHERE owner = 0;
+CREATE UNIQUE INDEX returned ON claims (first) WHERE owner = 0;
 )";
 
 template <class Byte>
@@ -102,11 +109,26 @@ bool is_blank(Database& database) {
     return false;
 }
 
+void check_pages(Database& database) {
+    const auto bytes = database.integer("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+    if (bytes.value_or(0) > most_checked_bytes) return;
+    auto verdict = database.query("PRAGMA quick_check(1)");
+    if (verdict.next() && verdict.bytes(0) == "ok") return;
+    throw file_error(ErrorCode::corrupt, database.path(), "it is damaged, so restore it or move it aside");
+}
+
 // This commits before the file has a write-ahead log, so that the header itself carries our marks from the start.
 void create_schema(Database& database) {
     database.script(fmt::format(
         "PRAGMA page_size = 8192; BEGIN IMMEDIATE; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT",
         application_id, format_version, tables));
+}
+
+std::int64_t stored_size(const driver::Record& record) {
+    auto size = row_overhead + record.body.size() + record.key.size() + record.id.size() + record.content_type.size() +
+                record.routing_key.size();
+    for (const auto& header : record.headers) size += (2 * number_bytes) + header.name.size() + header.value.size();
+    return static_cast<std::int64_t>(size);
 }
 
 void pack_headers(std::span<const driver::Header> headers, std::string& packed) {

@@ -34,8 +34,14 @@ void check_version(Database& database);
 /// Whether there is nothing in the file yet. Throws `corrupt` if there is, and we cannot use it.
 bool is_blank(Database& database);
 
+/// Throws `corrupt` if a small file is damaged anywhere. It does not read a large one.
+void check_pages(Database& database);
+
 /// Makes the tables in a blank file.
 void create_schema(Database& database);
+
+/// What a message counts for in its queue's `bytes`.
+std::int64_t stored_size(const driver::Record& record);
 
 /// Replaces the contents of `packed`.
 void pack_headers(std::span<const driver::Header> headers, std::string& packed);

@@ -10,7 +10,10 @@ void Holdings::add(Claimed& claimed) {
     for (std::size_t i = 0; i < claimed.positions.size(); ++i) {
         auto& item = claimed.storage->items[i];
         item.token = token(++sequence_);
-        held_.push_back({.sequence = sequence_, .position = claimed.positions[i], .bytes = item.record.body.size()});
+        held_.push_back({.sequence = sequence_,
+                         .position = claimed.positions[i],
+                         .bytes = item.record.body.size(),
+                         .stored = stored_size(item.record)});
         bytes_ += item.record.body.size();
     }
 }
@@ -38,6 +41,11 @@ void Holdings::release_all() {
     held_.clear();
 }
 
+void Holdings::forget_runs() {
+    runs_.clear();
+    freed_ = 0;
+}
+
 std::optional<Position> Holdings::sample() const {
     if (!runs_.empty()) return runs_.front().first;
     if (!held_.empty()) return held_.front().position;
@@ -53,7 +61,7 @@ std::optional<std::pair<driver::Token, driver::Token>> Holdings::lose() {
     std::optional<std::pair<driver::Token, driver::Token>> range;
     if (!held_.empty()) range.emplace(token(held_.front().sequence), token(held_.back().sequence));
     held_.clear();
-    runs_.clear();
+    forget_runs();
     bytes_ = 0;
     ++epoch_;
     return range;
@@ -61,6 +69,7 @@ std::optional<std::pair<driver::Token, driver::Token>> Holdings::lose() {
 
 void Holdings::let_go(const Held& held, Settlement::Verb verb) {
     bytes_ -= held.bytes;
+    if (verb == Settlement::Verb::ack) freed_ += held.stored;
     if (runs_.empty() || runs_.back().last + 1 != held.position || runs_.back().verb != verb) {
         runs_.push_back({.first = held.position, .verb = verb});
     }

@@ -32,7 +32,10 @@ public:
     void release_all();
 
     const std::vector<Run>& runs() const { return runs_; }
-    void forget_runs() { runs_.clear(); }
+    void forget_runs();
+
+    /// The `stored_size` of what `runs` ack.
+    std::int64_t freed() const { return freed_; }
 
     /// A position that the file should show as ours. Claims are evicted all together, so one speaks for the rest.
     std::optional<Position> sample() const;
@@ -47,7 +50,8 @@ private:
     struct Held {
         std::uint64_t sequence = 0;
         Position position = 0;
-        std::size_t bytes = 0;
+        std::size_t bytes = 0;  // Of the body.
+        std::int64_t stored = 0;
     };
 
     driver::Token token(std::uint64_t sequence) const { return {.epoch = epoch_, .sequence = sequence}; }
@@ -56,6 +60,7 @@ private:
     std::vector<Held> held_;  // By sequence. Never longer than the window has been.
     std::vector<Run> runs_;
     std::size_t bytes_ = 0;
+    std::int64_t freed_ = 0;
     std::uint32_t epoch_ = 0;
     std::uint64_t sequence_ = 0;
 };

@@ -53,11 +53,6 @@ LockFile::LockFile(const std::string& database_path)
       holder_(open_like(path_, database_path), database_path, "its -lock file does not open"),
       observer_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC), database_path, "its -lock file does not open") {}
 
-bool LockFile::removed() const {
-    struct stat status{};
-    return ::fstat(holder_.get(), &status) == 0 && status.st_nlink == 0;
-}
-
 // A writer passes through `next_byte` on its way, so one that has just finished cannot overtake one that is waiting.
 // That is only a courtesy, or a process that was suspended while it waited would stop all the others.
 LockFile::Turn::Turn(LockFile& file) : file_(file) {

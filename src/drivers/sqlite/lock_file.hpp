@@ -22,9 +22,6 @@ public:
 
     const std::string& path() const { return path_; }
 
-    /// If so, later processes meet at a new file, where they cannot see us.
-    bool removed() const;
-
     /// Held around every transaction that writes and every checkpoint. Besides keeping writers in turn, that rules out
     /// the race between a checkpoint and a log reset that can corrupt a file in SQLite before 3.51.3.
     class Turn {

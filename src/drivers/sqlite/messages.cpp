@@ -35,6 +35,7 @@ void append(Store& store, Queue& queue, const Row& row) {
         store.database().run(sql, place..., row.published.time_since_epoch().count(), row.record.id, row.record.key,
                              row.record.routing_key, row.record.content_type, Blob{row.headers}, Blob{row.record.body});
     };
+    queue.bytes += row.bytes;
     if (row.due) {
         insert("INSERT INTO delayed VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", queue.id,
                row.due->time_since_epoch().count());
@@ -92,6 +93,10 @@ driver::Incoming MessageReader::message() {
 
 void remove(Store& store, Position first, Position last) {
     store.database().run("DELETE FROM messages WHERE position BETWEEN ? AND ?", first, last);
+}
+
+void discount(Store& store, Position position, std::int64_t bytes) {
+    store.database().run("UPDATE queues SET bytes = max(bytes - ?, 0) WHERE id = ?", bytes, position >> place_bits);
 }
 
 }  // namespace millrace::sqlite

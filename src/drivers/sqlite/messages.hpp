@@ -22,6 +22,7 @@ inline WallTime wall_now() { return std::chrono::floor<WallTime::duration>(std::
 struct Row {
     driver::Record record;     ///< Without its headers.
     std::string_view headers;  ///< Packed.
+    std::int64_t bytes = 0;    ///< Its `stored_size`.
     Timestamp published;
     std::optional<WallTime> due;
 };
@@ -54,5 +55,8 @@ private:
 };
 
 void remove(Store& store, Position first, Position last);
+
+/// Takes the size of removed messages off the queue that `position` is in. A Queue that was read before is then stale.
+void discount(Store& store, Position position, std::int64_t bytes);
 
 }  // namespace millrace::sqlite

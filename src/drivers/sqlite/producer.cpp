@@ -7,10 +7,10 @@
 #include <mutex>
 #include <utility>
 
-#include "core/arena.hpp"
 #include "core/binding.hpp"
+#include "core/marks.hpp"
 #include "core/text.hpp"
-#include "drivers/sqlite/messages.hpp"
+#include "drivers/sqlite/parcel.hpp"
 
 namespace millrace::sqlite {
 namespace {
@@ -19,23 +19,16 @@ using driver::Address;
 using driver::Declare;
 
 constexpr std::int64_t most_transaction_bytes = std::int64_t{4} << 20;
-constexpr std::size_t first_arena_bytes = std::size_t{16} << 10;
 
-// About what a row takes beyond its fields.
-constexpr std::int64_t row_overhead = 32;
+// How long sends wait at max_bytes while no room is being made.
+constexpr std::chrono::seconds patience{1};
 
-struct Send {
-    Row row;
-    std::int64_t bytes = 0;
-    std::uint64_t ticket = 0;
-    Deadline deadline;
-};
-
-// Messages in call order, with the bytes that they view.
-struct Parcel {
-    std::unique_ptr<Arena> arena;
-    std::vector<Send> sends;
-};
+// To refuse these at max_bytes would keep their originals in the file, and so keep it full for ever.
+bool replaces_another(const driver::Record& record) {
+    return std::ranges::any_of(record.headers, [](const driver::Header& header) {
+        return header.name == marks::attempt || header.name == marks::failed_at;
+    });
+}
 
 class Sender final : public Party {
 public:
@@ -47,23 +40,25 @@ public:
         {
             const std::scoped_lock lock{mutex_};
             for (const auto& message : messages) {
-                if (const auto error = refusal(message.record)) {
+                const auto send = send_of(message, now, deadline);
+                if (const auto error = refusal(send)) {
                     const driver::Receipt receipt{.ticket = message.ticket, .error = &*error};
                     report({&receipt, 1});
                 } else {
-                    keep(message, now, deadline);
+                    waiting_.add(send);
+                    ++open_;
                 }
             }
         }
         writer_.wake();
     }
 
-    // The writer is never away for long, so it can be left to fail what is open at the deadline.
+    // What is open at the deadline is failed by the writer, or by its watchdog.
     void close(Deadline deadline) {
         std::unique_lock lock{mutex_};
         if (!closing_) closing_ = deadline;
         writer_.wake();
-        retired_signal_.wait(lock, [&] { return retired_; });
+        answered_signal_.wait(lock, [&] { return open_ == 0; });
     }
 
     Declare declares() const override { return declare_; }
@@ -76,7 +71,8 @@ public:
     }
 
     bool look(Store& store) override {
-        if (store.room() < current_.sends.front().bytes) throw no_room();
+        const auto& first = current_.sends.front();
+        if (const auto room = store.room(); first.row.bytes > room && !first.replaces) throw no_room(room);
         return true;
     }
 
@@ -87,42 +83,70 @@ public:
         std::int64_t bytes = 0;
         std::optional<std::string_view> routed_by;
         std::vector<Queue*> queues;
-        written_ = 0;
-        for (const auto& [row, size, ticket, deadline] : current_.sends) {
+        for (const auto& send : begin_writing()) {
+            const auto& row = send.row;
             if (routed_by != row.record.routing_key) queues = route(groups, routed_by.emplace(row.record.routing_key));
-            bytes += size * std::ssize(queues);
-            if (bytes > room) break;
+            bytes += row.bytes * std::ssize(queues);
+            if (bytes > room && !send.replaces) {
+                if (written_ == 0) throw no_room(room);
+                break;
+            }
             for (auto* queue : queues) append(store, *queue, row);
             ++written_;
             if (bytes >= most_transaction_bytes) break;
         }
-        if (written_ == 0) throw no_room();
         for (const auto& group : groups) save(store, group.queue);
         store.announce();
     }
 
     void done() override {
         backoff_.clear();
-        doubtful_ -= std::min(doubtful_, written_);
+        stall_.reset();
+        taken_ = 0;
         receipts_.clear();
-        for (const auto& send : std::span{current_.sends}.first(written_)) receipts_.push_back({.ticket = send.ticket});
-        current_.sends.erase(current_.sends.begin(), current_.sends.begin() + std::ssize(receipts_));
-        if (current_.sends.empty()) current_.arena.reset();
+        std::unique_lock lock{mutex_};
+        writing_ = false;
+        for (auto& send : std::span{current_.sends}.first(std::exchange(written_, 0))) {
+            if (!std::exchange(send.answered, true)) receipts_.push_back({.ticket = send.ticket});
+        }
+        current_.drop_answered();
+        lock.unlock();
         report(receipts_);
+        lock.lock();
+        count_answers(receipts_.size());
     }
 
     void failed(const Error& error) override {
-        if (error.may_arrive()) doubtful_ = std::max(doubtful_, written_);
         const auto code = error.code() == ErrorCode::not_found ? ErrorCode::unroutable : error.code();
         const Error certain{code, error.what()};
         backoff_.fail();
         const auto now = std::chrono::steady_clock::now();
+        const bool stalled = code == ErrorCode::full && stall_ && now - stall_->since >= patience;
         const std::scoped_lock lock{mutex_};
-        const auto cutoff = closing_.value_or(never) <= now ? never : now;
+        writing_ = false;
+        const auto taken = std::min(std::max(taken_, written_), current_.sends.size());
+        for (auto& send : std::span{current_.sends}.first(error.may_arrive() ? taken : 0)) send.doubtful = true;
+        taken_ = written_ = 0;
+        const auto is_over = [&](const Send& send) { return is_late(send, now) || (stalled && !send.replaces); };
+        fail(current_, certain, [&](const Send& send) { return !error.retryable() || is_over(send); });
+        current_.drop_answered();
+        fail_waiting(certain, is_over);
         expiry_ = closing_.value_or(never);
-        doubtful_ = expire(current_, error.retryable() ? cutoff : never, certain, doubtful_);
-        expire(waiting_, cutoff, certain, 0);
-        if (current_.sends.empty()) backoff_.clear();
+        for (const auto& send : current_.sends) expiry_ = std::min(expiry_, send.deadline);
+        if (current_.sends.empty() || stalled) {
+            backoff_.clear();
+            stall_.reset();
+        }
+    }
+
+    void overdue() override {
+        const auto error = file_error(ErrorCode::timeout, writer_.settings().path,
+                                      "it did not answer in time; check the disk, and who else has the file locked");
+        const auto now = std::chrono::steady_clock::now();
+        const auto is_over = [&](const Send& send) { return is_late(send, now); };
+        const std::scoped_lock lock{mutex_};
+        fail(current_, writing_ ? error.with_unknown_outcome() : error, is_over);
+        fail_waiting(error, is_over);
     }
 
     Instant wake_at() const override {
@@ -133,38 +157,54 @@ public:
     bool retire(LockFile* /*locks*/) override {
         const std::scoped_lock lock{mutex_};
         more_ = !current_.sends.empty() || !waiting_.sends.empty();
-        retired_ = closing_ && !more_;
-        if (retired_) retired_signal_.notify_all();
-        return retired_;
+        return closing_ && !more_;
     }
 
 private:
-    std::optional<Error> refusal(const driver::Record& record) const {
+    // A wait for room under max_bytes.
+    struct Stall {
+        Instant since;
+        std::int64_t room = 0;  // The most that it has seen.
+    };
+
+    // It views `message` and `packed_`.
+    Send send_of(const driver::Outgoing& message, std::chrono::system_clock::time_point now, Deadline deadline) {
+        pack_headers(message.record.headers, packed_);
+        Row row{.record = message.record,
+                .headers = packed_,
+                .bytes = stored_size(message.record),
+                .published = std::chrono::floor<Timestamp::duration>(now),
+                .due = {}};
+        row.record.headers = {};
+        row.record.native = {};
+        if (message.delay > Duration::zero()) row.due = std::chrono::ceil<WallTime::duration>(now + message.delay);
+        return {
+            .row = row, .ticket = message.ticket, .deadline = deadline, .replaces = replaces_another(message.record)};
+    }
+
+    std::optional<Error> refusal(const Send& send) const {
         if (closing_) return Error{ErrorCode::unavailable, "the producer is closed"};
-        const auto size = Arena::size_of(record);
-        auto limit = record.body.size() > max_body_bytes ? max_body_bytes : 2 * max_body_bytes;
-        if (const auto most = writer_.settings().max_bytes) limit = std::min<std::size_t>(limit, *most);
+        const auto size = static_cast<std::size_t>(send.row.bytes);
+        auto limit = send.row.record.body.size() > max_body_bytes ? max_body_bytes : 2 * max_body_bytes;
+        const auto most = writer_.settings().max_bytes;
+        if (most && !send.replaces) limit = std::min<std::size_t>(limit, *most);
         if (size <= limit) return std::nullopt;
         return Error{ErrorCode::too_large,
                      fmt::format("the message is {}, the file allows {}; send a reference to the data instead",
                                  format_bytes(size), format_bytes(limit))};
     }
 
-    void keep(const driver::Outgoing& message, std::chrono::system_clock::time_point now, Deadline deadline) {
-        if (!waiting_.arena) waiting_.arena = std::make_unique<Arena>(first_arena_bytes);
-        auto record = message.record;
-        pack_headers(std::exchange(record.headers, {}), packed_);
-        record.native = {};
-        Row row{.record = waiting_.arena->keep(record),
-                .headers = waiting_.arena->keep(packed_),
-                .published = std::chrono::floor<Timestamp::duration>(now),
-                .due = {}};
-        if (message.delay > Duration::zero()) row.due = std::chrono::ceil<WallTime::duration>(now + message.delay);
-        const auto bytes = static_cast<std::int64_t>(Arena::size_of(record) + packed_.size()) + row_overhead;
-        waiting_.sends.push_back({.row = row, .bytes = bytes, .ticket = message.ticket, .deadline = deadline});
+    // What the watchdog has failed up to here is never written.
+    std::span<const Send> begin_writing() {
+        const std::scoped_lock lock{mutex_};
+        taken_ = std::exchange(written_, 0);
+        current_.drop_answered();
+        writing_ = true;
+        return current_.sends;
     }
 
-    Error no_room() const {
+    Error no_room(std::int64_t room) {
+        if (!stall_ || room > stall_->room) stall_ = Stall{.since = std::chrono::steady_clock::now(), .room = room};
         const auto& settings = writer_.settings();
         return file_error(ErrorCode::full, settings.path,
                           fmt::format("it has reached max_bytes ({}); consume some messages or raise the limit",
@@ -188,28 +228,44 @@ private:
         return queues;
     }
 
-    // Fails the sends whose deadline is `cutoff` or before. The first `doubtful` may be in the file; this gives how
-    // many of those are left.
-    std::size_t expire(Parcel& parcel, Instant cutoff, const Error& error, std::size_t doubtful) {
-        const auto unknown = error.with_unknown_outcome();
-        std::size_t left = 0;
-        receipts_.clear();
-        for (std::size_t i = 0; i < parcel.sends.size(); ++i) {
-            const auto& send = parcel.sends[i];
-            if (send.deadline <= cutoff) {
-                receipts_.push_back({.ticket = send.ticket, .error = i < doubtful ? &unknown : &error});
-            } else {
-                expiry_ = std::min(expiry_, send.deadline);
-                if (i < doubtful) ++left;
-            }
-        }
-        std::erase_if(parcel.sends, [&](const Send& send) { return send.deadline <= cutoff; });
-        if (parcel.sends.empty()) parcel.arena.reset();
-        if (!receipts_.empty()) report(receipts_);
-        return left;
+    // These four need `mutex_`.
+    bool is_late(const Send& send, Instant now) const {
+        return std::min(send.deadline, closing_.value_or(never)) <= now;
     }
 
+    // It moves no send, because the writer may be reading them.
+    template <class Condition>
+    bool fail(Parcel& parcel, const Error& error, const Condition& is_over) {
+        const auto unknown = error.with_unknown_outcome();
+        std::vector<driver::Receipt> receipts;
+        for (auto& send : parcel.sends) {
+            if (send.answered || !is_over(send)) continue;
+            send.answered = true;
+            receipts.push_back({.ticket = send.ticket, .error = send.doubtful ? &unknown : &error});
+        }
+        report(receipts);
+        count_answers(receipts.size());
+        return !receipts.empty();
+    }
+
+    // The rest are copied, since an arena that never empties would grow for as long as the trouble lasts.
+    template <class Condition>
+    void fail_waiting(const Error& error, const Condition& is_over) {
+        if (!fail(waiting_, error, is_over)) return;
+        const auto before = std::exchange(waiting_, {});
+        for (const auto& send : before.sends) {
+            if (!send.answered) waiting_.add(send);
+        }
+    }
+
+    void count_answers(std::size_t count) {
+        open_ -= count;
+        if (open_ == 0) answered_signal_.notify_all();
+    }
+
+    // Once nothing is open the outbox may be gone.
     void report(std::span<const driver::Receipt> receipts) {
+        if (receipts.empty()) return;
         const std::scoped_lock lock{outbox_mutex_};
         outbox_.confirmed(receipts);
     }
@@ -223,17 +279,19 @@ private:
 
     std::mutex mutex_;  // Guards this block.
     Parcel waiting_;    // Bounded by the caller's publish window.
+    Parcel current_;    // Only the writer moves these, so it reads their rows without the lock.
     std::string packed_;
     std::optional<Deadline> closing_;
-    bool retired_ = false;
-    std::condition_variable retired_signal_;
+    bool writing_ = false;  // Some of `current_` may be on their way to the disk.
+    std::size_t open_ = 0;  // Tickets whose receipts have not gone out.
+    std::condition_variable answered_signal_;
 
     // The writer's own.
-    Parcel current_;
-    std::size_t written_ = 0;   // How many of `current_` the latest transaction took.
-    std::size_t doubtful_ = 0;  // How many were in a commit that failed.
+    std::size_t written_ = 0;  // How many of `current_` this turn's latest transaction took.
+    std::size_t taken_ = 0;    // The same for an earlier one, whose commit may have failed.
     std::vector<driver::Receipt> receipts_;
     Backoff backoff_;
+    std::optional<Stall> stall_;
     Instant expiry_ = never;  // The first deadline, while sends are failing.
     bool more_ = false;
 };

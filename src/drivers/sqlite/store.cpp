@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <limits>
 
@@ -44,7 +45,14 @@ Database open_checked(const std::string& path, Declare declare) {
     if (is_blank(database) && declare == Declare::no) {
         throw file_error(ErrorCode::not_found, path, "it holds no queues yet");
     }
+    check_pages(database);
     return database;
+}
+
+// 0 if there is no such file.
+ino_t inode_of(const std::string& path) {
+    struct stat status{};
+    return ::stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
 bool has_log(Database& database, const char* sql) {
@@ -64,23 +72,27 @@ Store::Store(const Settings& settings, Declare declare)
                              "it cannot have a write-ahead log; use a local disk");
         }
     }
+    // The first read opens the log, which then stays for as long as any connection does.
+    check_version(database_);
+    for (const auto* suffix : {"-wal", "-shm", "-lock"}) {
+        const auto path = database_.real_path() + suffix;
+        companions_.emplace_back(path, inode_of(path));
+    }
     database_.checkpoint_on_close(true);
 }
 
 std::int64_t Store::room() {
     if (!max_bytes_) return std::numeric_limits<std::int64_t>::max();
-    const auto used = database_.integer(
-        "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, "
-        "pragma_page_size");
-    return *max_bytes_ - used.value_or(0);
+    return *max_bytes_ - database_.integer("SELECT sum(bytes) FROM queues").value_or(0);
 }
 
 void Store::begin(const char* sql) {
-    // SQLite would carry on in the nameless file, and we would confirm messages that nobody can ever read.
-    if (database_.moved() || locks_.removed()) {
+    // SQLite would carry on in a nameless file, and we would confirm messages that nobody can ever read.
+    const auto is_replaced = [](const auto& companion) { return inode_of(companion.first) != companion.second; };
+    if (database_.moved() || std::ranges::any_of(companions_, is_replaced)) {
         throw file_error(
             ErrorCode::not_found, database_.path(),
-            "it or its -lock file was removed or replaced while in use; restart every process that uses it");
+            "it or a file beside it was removed or replaced while in use; restart every process that uses it");
     }
     database_.run(sql);
     try {

@@ -2,9 +2,13 @@
 
 #include <millrace/driver.hpp>
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "drivers/sqlite/database.hpp"
 #include "drivers/sqlite/lock_file.hpp"
@@ -14,7 +18,7 @@ namespace millrace::sqlite {
 /// What a URL says.
 struct Settings {
     std::string path;                       ///< Absolute, so SQLite never takes it for a URI.
-    std::optional<std::int64_t> max_bytes;  ///< Sends wait while the file holds this much.
+    std::optional<std::int64_t> max_bytes;  ///< A bound on the `stored_size` of all messages.
 };
 
 /// An open queue file that is known to be ours. One thread at a time.
@@ -68,6 +72,7 @@ private:
     std::optional<std::int64_t> max_bytes_;
     Database database_;
     LockFile locks_;
+    std::vector<std::pair<std::string, ino_t>> companions_;  // The files beside the database.
     bool news_ = false;
 };
 

@@ -122,7 +122,15 @@ void Writer::tick() {
     for (const auto& party : parties_) party->beat(store_->locks());
 }
 
+// The writer is inside `serve`, so `parties_` stands still.
+void Writer::overdue() {
+    const std::scoped_lock lock{mutex_};
+    for (const auto& party : parties_) party->overdue();
+    for (const auto& party : joining_) party->overdue();
+}
+
 void Writer::serve(const Parties& parties) {
+    const Watchdog::Watch watched{watchdog_};
     Parties writers;
     if (const auto error = attempt(settings_, [&] { writers = look(parties); })) {
         for (auto* party : parties) party->failed(*error);

@@ -11,6 +11,7 @@
 
 #include "core/clock.hpp"
 #include "drivers/sqlite/store.hpp"
+#include "drivers/sqlite/watchdog.hpp"
 
 namespace millrace::sqlite {
 
@@ -24,7 +25,7 @@ struct Cue {
     bool tick = false;
 };
 
-/// A consumer or a producer, as the writer sees it. Only the writer's thread calls these.
+/// A consumer or a producer, as the writer sees it. Only the writer's thread calls these, but for `overdue`.
 ///
 /// A turn is `look`, then `write` if that asked for it, and then one of `done` and `failed`.
 class Party {
@@ -50,6 +51,9 @@ public:
 
     /// At each tick, even while the file cannot be written.
     virtual void beat(LockFile& /*locks*/) {}
+
+    /// From another thread, again and again while the writer is held up, which may be inside any of the other calls.
+    virtual void overdue() {}
 
     /// When it next wants `gather`, if nothing happens before.
     virtual Instant wake_at() const = 0;
@@ -98,6 +102,7 @@ private:
 
     void run();
     bool wait();
+    void overdue();
     void tick();
     void serve(const Parties& parties);
     Parties look(const Parties& parties);
@@ -118,6 +123,7 @@ private:
     Instant next_tick_ = never;
     bool ticked_ = false;
 
+    Watchdog watchdog_{[this] { overdue(); }};
     std::thread thread_;
 };
 

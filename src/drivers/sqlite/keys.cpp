@@ -1,0 +1,56 @@
+#include "drivers/sqlite/keys.hpp"
+
+#include <set>
+#include <string>
+
+namespace millrace::sqlite {
+namespace {
+
+using Keys = std::set<std::string, std::less<>>;
+
+// An owner that has died holds its keys until it is evicted. Its messages are then the first of their keys to be found.
+Keys held_by_others(Store& store, const Queue& queue, Owner owner) {
+    Keys keys;
+    auto rows = store.database().query(
+        "SELECT key FROM claims CROSS JOIN messages ON position BETWEEN first AND last "
+        "WHERE first BETWEEN ? AND ? AND owner NOT IN (0, ?) AND key != ''",
+        first_position(queue.id), last_position(queue.id), owner);
+    while (rows.next()) {
+        if (!keys.contains(rows.bytes(0))) keys.emplace(rows.bytes(0));
+    }
+    return keys;
+}
+
+}  // namespace
+
+std::vector<Range> with_free_keys(Store& store, const Queue& queue, Owner owner, std::size_t most) {
+    const auto held = held_by_others(store, queue, owner);
+    std::vector<Range> ranges;
+    std::size_t found = 0;
+    std::size_t passed = 0;
+    // A row is a position, its key, and where its claim starts.
+    const auto scan = [&](Query&& rows) {
+        while (found < most && passed <= look_ahead && rows.next()) {
+            if (held.contains(rows.bytes(1))) {
+                ++passed;
+                continue;
+            }
+            const auto position = rows.integer(0);
+            if (ranges.empty() || ranges.back().last + 1 != position || position == rows.integer(2)) {
+                ranges.push_back({.first = position});
+            }
+            ranges.back().last = position;
+            ++found;
+        }
+    };
+    scan(store.database().query(
+        "SELECT position, key, first FROM claims INDEXED BY returned CROSS JOIN messages "
+        "ON position BETWEEN first AND last WHERE owner = 0 AND first BETWEEN ? AND ? ORDER BY first, position",
+        first_position(queue.id), last_position(queue.id)));
+    scan(store.database().query(
+        "SELECT position, key, ?1 FROM messages WHERE position >= ?1 AND position < ?2 ORDER BY position", queue.head,
+        queue.tail));
+    return ranges;
+}
+
+}  // namespace millrace::sqlite
