@@ -1,0 +1,30 @@
+# millrace_fuzzer(NAME) builds NAME_fuzzer.cpp. With MILLRACE_FUZZ it is linked, and the test fuzz.NAME runs it for a few
+# seconds; otherwise it is only compiled, so that it cannot rot.
+function(millrace_fuzzer name)
+  set(target ${name}_fuzzer)
+  if(MILLRACE_FUZZ)
+    add_executable(${target} ${target}.cpp)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    add_test(NAME fuzz.${name}
+      COMMAND ${target} -max_total_time=3 -seed=1 -timeout=20 -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict)
+  else()
+    add_library(${target} OBJECT ${target}.cpp)
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+  millrace_own_target(${target})
+  target_link_libraries(${target} PRIVATE millrace_objects)
+endfunction()
+
+if(MILLRACE_FUZZ)
+  target_compile_options(millrace_objects PRIVATE -fsanitize=fuzzer-no-link)
+endif()
+
+millrace_fuzzer(duration)
+millrace_fuzzer(event)
+millrace_fuzzer(url)
+if(MILLRACE_WITH_AMQP)
+  millrace_fuzzer(amqp)
+endif()
+if(MILLRACE_WITH_SQLITE)
+  millrace_fuzzer(sqlite_headers)
+endif()
