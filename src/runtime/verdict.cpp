@@ -68,7 +68,7 @@ private:
     // A handler can fail several ways at once. What it threw says more than the Completion that the throw dropped, and
     // anything says more than a release.
     void keep_first_fault_of_each_handler() {
-        std::ranges::stable_sort(faults_, {}, [](const Fault& fault) {
+        std::ranges::sort(faults_, {}, [](const Fault& fault) {
             return std::tuple{fault.handler, fault.outcome.kind() != Kind::reject, fault.exception == nullptr,
                               fault.outcome.kind() == Kind::release};
         });
