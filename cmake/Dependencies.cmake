@@ -1,4 +1,4 @@
-# millrace_dependency(PACKAGE [find_package argument...] TARGETS target... DEBIAN package... [HEADER_ONLY] [FOR program])
+# millrace_dependency(PACKAGE [find_package word...] TARGETS target... DEBIAN package... [HEADER_ONLY] [FOR program])
 # Finds a library and links Millrace's library, or one program, to it; or stops with the remedy. What the library links
 # is noted for cmake/Install.cmake, because whoever links a static Millrace needs it too.
 function(millrace_dependency package)
