@@ -7,6 +7,7 @@ project(millrace
 option(MILLRACE_WITH_MEMORY "Build the memory: driver" ON)
 option(MILLRACE_WITH_SQLITE "Build the sqlite: driver" ON)
 option(MILLRACE_WITH_AMQP "Build the amqp: driver, for RabbitMQ" ON)
+option(MILLRACE_WITH_KAFKA "Build the kafka: driver" ON)
 option(MILLRACE_WITH_STOMP "Build the stomp: driver, for ActiveMQ" ON)
 option(MILLRACE_WITH_AWS "Build the sqs: driver, for SQS and SNS" ON)
 # Inside another project, a static library leaves that project with nothing of ours to install.

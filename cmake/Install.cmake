@@ -33,4 +33,4 @@ endif()
 configure_file(${CMAKE_CURRENT_LIST_DIR}/millrace-config.cmake.in package/millrace-config.cmake @ONLY)
 # Before 1.0, a new minor version may change the API.
 write_basic_package_version_file(package/millrace-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_folder})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ ${CMAKE_CURRENT_LIST_DIR}/modules DESTINATION ${package_folder})

@@ -24,7 +24,7 @@ add_subdirectory(runtime)
 add_subdirectory(drivers/memory)
 set(built_drivers $<$<BOOL:${MILLRACE_WITH_MEMORY}>:MILLRACE_WITH_MEMORY>)
 
-foreach(driver IN ITEMS sqlite amqp stomp aws)
+foreach(driver IN ITEMS sqlite amqp stomp aws kafka)
   string(TOUPPER ${driver} upper)
   if(MILLRACE_WITH_${upper})
     add_subdirectory(drivers/${driver})

@@ -88,6 +88,7 @@ endfunction()
 # The shared suites run unchanged on each of these.
 set(durable_brokers
   activemq
+  kafka
   sqlite
   sqs
   rabbitmq3
@@ -109,4 +110,7 @@ if(MILLRACE_WITH_AMQP)
 endif()
 if(MILLRACE_WITH_AWS)
   add_subdirectory(aws)
+endif()
+if(MILLRACE_WITH_KAFKA)
+  add_subdirectory(kafka)
 endif()

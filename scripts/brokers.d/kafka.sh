@@ -1,5 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # scripts/brokers sets the variables.
-# Apache Kafka, from the jars that kafka-pom.xml names. Ports: clients, +1 the controller.
+# Apache Kafka, from the jars that kafka-pom.xml names. Ports: clients, +1 the controller, +2 clients that log in: as
+# "worker" with the password "open-sesame" by PLAIN or SCRAM-SHA-256, or with an unsigned token by OAUTHBEARER;
+# +3 TLS, for clients with a certificate.
 
 fetch_kafka() {
     install_packages maven
@@ -9,14 +11,20 @@ fetch_kafka() {
 
 install_kafka() {
     install_packages default-jre-headless
+    install_certs
     provide brokers/kafka fetch_kafka
 }
 
 launch_kafka() {
+    local sasl=listener.name.sasl_plaintext security=org.apache.kafka.common.security
+    local plain=PLAINTEXT://127.0.0.1:$port,SASL_PLAINTEXT://127.0.0.1:$((port + 2))
+    cat "$certs/server.key" "$certs/server.pem" >keystore.pem
     cat >server.properties <<END
 process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://127.0.0.1:$port,CONTROLLER://127.0.0.1:$((port + 1))
+listeners=$plain,CONTROLLER://127.0.0.1:$((port + 1)),SSL://127.0.0.1:$((port + 3))
+advertised.listeners=$plain,SSL://localhost:$((port + 3))
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,SSL:SSL
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@127.0.0.1:$((port + 1))
 log.dirs=$dir/data
@@ -26,10 +34,21 @@ offsets.topic.replication.factor=1
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
 group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+ssl.keystore.type=PEM
+ssl.keystore.location=$dir/keystore.pem
+ssl.truststore.type=PEM
+ssl.truststore.location=$certs/ca.pem
+ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,OAUTHBEARER
+$sasl.plain.sasl.jaas.config=$security.plain.PlainLoginModule required user_worker="open-sesame";
+$sasl.scram-sha-256.sasl.jaas.config=$security.scram.ScramLoginModule required;
+$sasl.oauthbearer.sasl.jaas.config=$security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
 END
     local java=(java -Xmx1g -Djava.net.preferIPv4Stack=true -cp "$home/kafka/libs/*")
     if [[ ! -d data ]]; then
-        "${java[@]}" kafka.tools.StorageTool format -t bWlsbHJhY2UtdGVzdC0wMQ -c server.properties >server.log 2>&1 ||
+        "${java[@]}" kafka.tools.StorageTool format -t bWlsbHJhY2UtdGVzdC0wMQ -c server.properties \
+            --add-scram 'SCRAM-SHA-256=[name=worker,password=open-sesame]' >server.log 2>&1 ||
             die "cannot format Kafka's storage; see $dir/server.log"
     fi
     spawn server "${java[@]}" kafka.Kafka server.properties

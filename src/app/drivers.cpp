@@ -19,6 +19,9 @@
 #ifdef MILLRACE_WITH_AMQP
 #include "drivers/amqp/driver.hpp"
 #endif
+#ifdef MILLRACE_WITH_KAFKA
+#include "drivers/kafka/driver.hpp"
+#endif
 #ifdef MILLRACE_WITH_STOMP
 #include "drivers/stomp/driver.hpp"
 #endif
@@ -52,6 +55,11 @@ struct Table {
         factories["amqp"] = factories["amqps"] = amqp::make_driver;
 #else
         factories["amqp"] = factories["amqps"] = left_out("MILLRACE_WITH_AMQP");
+#endif
+#ifdef MILLRACE_WITH_KAFKA
+        factories["kafka"] = kafka::make_driver;
+#else
+        factories["kafka"] = left_out("MILLRACE_WITH_KAFKA");
 #endif
 #ifdef MILLRACE_WITH_STOMP
         factories["stomp"] = factories["stomp+ssl"] = stomp::make_driver;

@@ -1,0 +1,17 @@
+list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake/modules)
+millrace_dependency(RdKafka 2.0.2 TARGETS RdKafka::rdkafka DEBIAN librdkafka-dev)
+
+target_sources(millrace_objects PRIVATE
+  admin.cpp
+  client.cpp
+  commits.cpp
+  consumer.cpp
+  driver.cpp
+  holdings.cpp
+  intake.cpp
+  pipe.cpp
+  record.cpp
+  sender.cpp
+  session.cpp
+  settings.cpp
+  watermark.cpp)

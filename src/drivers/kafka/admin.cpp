@@ -1,0 +1,250 @@
+#include "drivers/kafka/admin.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <thread>
+
+#include "core/text.hpp"
+
+namespace millrace::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+using std::chrono::steady_clock;
+
+constexpr Code ok = RD_KAFKA_RESP_ERR_NO_ERROR;
+constexpr std::size_t default_size_limit = 1'048'588;
+
+/// What a dead letter may have gained, and more.
+constexpr std::size_t dead_letter_room = std::size_t{64} * 1024;
+
+constexpr auto between_attempts = 10ms;
+
+bool is_over(const Patience& patience) {
+    return patience.stop.stop_requested() || steady_clock::now() >= patience.deadline;
+}
+
+/// Makes one request of the admin API, which `send` is given the options and the queue for. Null if patience ends
+/// first.
+template <class Send>
+Event request(rd_kafka_t* instance, const Patience& patience, Send send) {
+    const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
+        rd_kafka_AdminOptions_new(instance, RD_KAFKA_ADMIN_OP_ANY)};
+    std::array<char, 128> unused{};
+    rd_kafka_AdminOptions_set_request_timeout(options.get(), 10'000, unused.data(), unused.size());
+    rd_kafka_AdminOptions_set_operation_timeout(options.get(), 8'000, unused.data(), unused.size());
+    const EventQueue queue{rd_kafka_queue_new(instance)};
+    send(options.get(), queue.get());
+    Event answer;
+    while (!answer && !is_over(patience)) answer.reset(rd_kafka_queue_poll(queue.get(), 50));
+    return answer;
+}
+
+Code code_of(const Event& answer) { return answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT; }
+
+}  // namespace
+
+Places places_in(const rd_kafka_topic_partition_list_t* list) {
+    Places places;
+    for (const auto& entry : entries(list)) {
+        if (entry.offset < 0 || entry.err != ok) continue;
+        const std::string_view note{static_cast<const char*>(entry.metadata),
+                                    entry.metadata == nullptr ? 0 : entry.metadata_size};
+        places.emplace(entry.partition, Place::read(entry.offset, note));
+    }
+    return places;
+}
+
+std::shared_ptr<Client> Admin::client() {
+    const std::scoped_lock lock{mutex_};
+    if (!client_) client_ = std::make_shared<Client>(settings_, Role::admin, settings_.conf(Role::admin));
+    return client_;
+}
+
+void Admin::check_first_contact(const std::shared_ptr<Client>& client) {
+    const auto trouble = client->trouble();
+    const std::scoped_lock lock{mutex_};
+    if (reached_ || (!trouble.refused && !trouble.down)) return;
+    // The next call makes a pass of its own over the hosts.
+    if (client_ == client) client_.reset();
+    throw Error{trouble.refused ? *trouble.refused : *trouble.down};
+}
+
+std::optional<Error> Admin::persist(const Patience& patience, const Attempt& attempt) {
+    const auto used = client();
+    // librdkafka's calls cannot be interrupted, so they start short, and grow to suit a slow broker.
+    for (Duration slice = 50ms;; slice = std::min<Duration>(slice * 3 / 2, 3s)) {
+        const auto started = steady_clock::now();
+        const auto timeout =
+            std::chrono::ceil<milliseconds>(std::clamp<Duration>(patience.deadline - started, 1ms, slice));
+        const auto code = attempt(used->get(), static_cast<int>(timeout.count()));
+        const auto error = error_from(code);
+        if (code == ok || !error.retryable()) {
+            used->recovered();
+            const std::scoped_lock lock{mutex_};
+            reached_ = true;
+            return code == ok ? std::nullopt : std::optional{error};
+        }
+        check_first_contact(used);
+        if (is_over(patience)) {
+            throw outage(used->trouble())
+                .value_or(
+                    Error{ErrorCode::timeout, fmt::format("the broker did not answer in time ({})", error.what())});
+        }
+        std::this_thread::sleep_until(started +
+                                      std::min<Duration>(std::max<Duration>(between_attempts, slice / 8), timeout));
+    }
+}
+
+std::optional<Partitions> Admin::describe(const std::string& topic, const Patience& patience) {
+    Partitions partitions;
+    const auto failure = persist(patience, [&](rd_kafka_t* instance, int timeout_ms) {
+        const TopicHandle handle{rd_kafka_topic_new(instance, topic.c_str(), nullptr)};
+        if (!handle) return rd_kafka_last_error();
+        const rd_kafka_metadata_t* answer = nullptr;
+        if (const auto code = rd_kafka_metadata(instance, 0, handle.get(), &answer, timeout_ms); code != ok)
+            return code;
+        const Metadata metadata{answer};
+        if (metadata->topic_cnt != 1) return RD_KAFKA_RESP_ERR__PARTIAL;
+        const auto& found = *metadata->topics;
+        if (found.err != ok) return found.err;
+        for (int i = 0; i < found.partition_cnt; ++i) partitions.push_back(found.partitions[i].id);
+        return partitions.empty() ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : ok;
+    });
+    if (!failure) return partitions;
+    if (failure->code() == ErrorCode::not_found) return std::nullopt;
+    throw failure->with_context("topic " + quote(topic));
+}
+
+Partitions Admin::ensure(const driver::Address& address, driver::Declare declare, const Patience& patience) {
+    auto partitions = describe(address.name, patience);
+    if (partitions) return *partitions;
+    if (declare == driver::Declare::no)
+        throw Error{ErrorCode::not_found, fmt::format("topic {} does not exist", quote(address.name))};
+    create(address, patience);
+    // The brokers hear of a new topic a little after its creator does.
+    while (!(partitions = describe(address.name, patience))) {
+        if (is_over(patience))
+            throw Error{ErrorCode::timeout, fmt::format("new topic {} did not appear in time", quote(address.name))};
+        std::this_thread::sleep_for(between_attempts);
+    }
+    return *partitions;
+}
+
+void Admin::create(const driver::Address& address, const Patience& patience) {
+    std::array<char, 256> why{};
+    const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic{
+        rd_kafka_NewTopic_new(address.name.c_str(), settings_.partitions, settings_.replicas, why.data(), why.size())};
+    if (!topic) throw Error{ErrorCode::invalid_argument, settings_.safe(why.data())};
+    if (address.dead_letters) {
+        const std::scoped_lock lock{mutex_};
+        const auto largest = std::max(largest_source_, default_size_limit);
+        const auto limit = std::min<std::size_t>(largest + dead_letter_room, INT32_MAX);
+        rd_kafka_NewTopic_set_config(topic.get(), "max.message.bytes", std::to_string(limit).c_str());
+        rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "delete");
+        rd_kafka_NewTopic_set_config(topic.get(), "retention.ms", "-1");
+        rd_kafka_NewTopic_set_config(topic.get(), "retention.bytes", "-1");
+    }
+
+    std::string reason;
+    const auto failure = persist(patience, [&](rd_kafka_t* instance, int) {
+        const auto answer = request(instance, patience, [&](auto* options, auto* queue) {
+            auto* one = topic.get();
+            rd_kafka_CreateTopics(instance, &one, 1, options, queue);
+        });
+        if (code_of(answer) != ok) return code_of(answer);
+        std::size_t count = 0;
+        const auto* const* results =
+            rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(answer.get()), &count);
+        if (count != 1) return RD_KAFKA_RESP_ERR__PARTIAL;
+        const char* words = rd_kafka_topic_result_error_string(*results);
+        reason = words == nullptr ? "" : settings_.safe(words);
+        const auto code = rd_kafka_topic_result_error(*results);
+        return code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ? ok : code;
+    });
+    if (!failure) return;
+    throw Error{failure->code(), fmt::format("cannot create topic {}: {}", quote(address.name),
+                                             reason.empty() ? failure->what() : reason)};
+}
+
+std::size_t Admin::size_limit(const driver::Address& address, const Patience& patience) {
+    const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource{
+        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, address.name.c_str())};
+    // Many who may use a topic may not read its settings. The broker still keeps its limit for them.
+    auto limit = default_size_limit;
+    persist(patience, [&](rd_kafka_t* instance, int) {
+        const auto answer = request(instance, patience, [&](auto* options, auto* queue) {
+            auto* one = resource.get();
+            rd_kafka_DescribeConfigs(instance, &one, 1, options, queue);
+        });
+        if (code_of(answer) != ok) return code_of(answer);
+        std::size_t count = 0;
+        const auto* const* results =
+            rd_kafka_DescribeConfigs_result_resources(rd_kafka_event_DescribeConfigs_result(answer.get()), &count);
+        if (count != 1) return ok;
+        const auto* const* configs = rd_kafka_ConfigResource_configs(*results, &count);
+        for (const auto* config : std::span{configs, count}) {
+            const char* value = rd_kafka_ConfigEntry_value(config);
+            if (value == nullptr || rd_kafka_ConfigEntry_name(config) != std::string_view{"max.message.bytes"})
+                continue;
+            limit = parse_number<std::size_t>(value).value_or(limit);
+        }
+        return ok;
+    });
+    const std::scoped_lock lock{mutex_};
+    if (!address.dead_letters) largest_source_ = std::max(largest_source_, limit);
+    return size_limits_[address.name] = limit;
+}
+
+std::optional<std::size_t> Admin::known_size_limit(const std::string& topic) {
+    const std::scoped_lock lock{mutex_};
+    const auto found = size_limits_.find(topic);
+    return found == size_limits_.end() ? std::nullopt : std::optional{found->second};
+}
+
+Offsets Admin::offsets(const std::string& topic, const Partitions& partitions, Edge edge, const Patience& patience) {
+    Offsets offsets;
+    if (partitions.empty()) return offsets;
+    const auto failure = persist(patience, [&](rd_kafka_t* instance, int timeout_ms) {
+        // Kafka takes each edge as a special time. Unlike the call for watermarks, this one keeps its timeout.
+        const auto list = list_of(topic, partitions);
+        for (auto& entry : entries(list.get())) entry.offset = static_cast<std::int64_t>(edge);
+        const auto code = outcome(rd_kafka_offsets_for_times(instance, list.get(), timeout_ms), list.get());
+        if (code != ok) return code;
+        for (const auto& entry : entries(list.get())) {
+            if (entry.offset < 0) return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+            offsets[entry.partition] = entry.offset;
+        }
+        return ok;
+    });
+    if (failure) throw failure->with_context("the offsets of topic " + quote(topic));
+    return offsets;
+}
+
+Places Admin::places(const std::string& group, const std::string& topic, const Partitions& partitions,
+                     const Patience& patience) {
+    const Owned<rd_kafka_ListConsumerGroupOffsets_t, rd_kafka_ListConsumerGroupOffsets_destroy> question{
+        rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), list_of(topic, partitions).get())};
+    Places places;
+    const auto failure = persist(patience, [&](rd_kafka_t* instance, int) {
+        const auto answer = request(instance, patience, [&](auto* options, auto* queue) {
+            auto* one = question.get();
+            rd_kafka_ListConsumerGroupOffsets(instance, &one, 1, options, queue);
+        });
+        if (code_of(answer) != ok) return code_of(answer);
+        std::size_t count = 0;
+        const auto* const* results = rd_kafka_ListConsumerGroupOffsets_result_groups(
+            rd_kafka_event_ListConsumerGroupOffsets_result(answer.get()), &count);
+        if (count != 1) return RD_KAFKA_RESP_ERR__PARTIAL;
+        if (const auto* error = rd_kafka_group_result_error(*results)) return rd_kafka_error_code(error);
+        places = places_in(rd_kafka_group_result_partitions(*results));
+        return outcome(ok, rd_kafka_group_result_partitions(*results));
+    });
+    if (failure) throw failure->with_context("the offsets of group " + quote(group));
+    return places;
+}
+
+}  // namespace millrace::kafka

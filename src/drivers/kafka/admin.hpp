@@ -1,0 +1,71 @@
+#pragma once
+
+#include <millrace/driver.hpp>
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+
+#include "drivers/kafka/client.hpp"
+#include "drivers/kafka/watermark.hpp"
+
+namespace millrace::kafka {
+
+/// How long a blocking call may go on.
+struct Patience {
+    Deadline deadline;
+    std::stop_token stop{};
+};
+
+/// By partition.
+using Offsets = std::map<std::int32_t, std::int64_t>;
+
+/// Asks the cluster about topics and groups, and creates topics. Its instance is not the publishing one, which needs a
+/// right to write. Any thread may call it; calls block, and throw Error.
+class Admin {
+public:
+    enum class Edge : std::int8_t { oldest = RD_KAFKA_OFFSET_BEGINNING, end = RD_KAFKA_OFFSET_END };
+
+    explicit Admin(const Settings& settings) : settings_(settings) {}
+
+    /// The partitions of the address's topic, which is made if it is missing and may be.
+    Partitions ensure(const driver::Address& address, driver::Declare declare, const Patience& patience);
+
+    /// The topic's max.message.bytes.
+    std::size_t size_limit(const driver::Address& address, const Patience& patience);
+
+    /// The same without asking: empty unless `size_limit` has answered, and so the topic was there.
+    std::optional<std::size_t> known_size_limit(const std::string& topic);
+
+    Offsets offsets(const std::string& topic, const Partitions& partitions, Edge edge, const Patience& patience);
+
+    /// Leaves out the partitions where the group has committed nothing.
+    Places places(const std::string& group, const std::string& topic, const Partitions& partitions,
+                  const Patience& patience);
+
+private:
+    using Attempt = std::function<Code(rd_kafka_t* instance, int timeout_ms)>;
+
+    /// Repeats `attempt` until it succeeds, or fails in a way that will last. Returns that failure, or none.
+    std::optional<Error> persist(const Patience& patience, const Attempt& attempt);
+
+    std::shared_ptr<Client> client();
+    void check_first_contact(const std::shared_ptr<Client>& client);
+    std::optional<Partitions> describe(const std::string& topic, const Patience& patience);
+    void create(const driver::Address& address, const Patience& patience);
+
+    const Settings& settings_;
+
+    std::mutex mutex_;  // Guards all below.
+    std::shared_ptr<Client> client_;
+    bool reached_ = false;
+    std::map<std::string, std::size_t> size_limits_;
+    std::size_t largest_source_ = 0;  // Of the limits of the topics that may have dead letters.
+};
+
+/// The commits in an answer from librdkafka.
+Places places_in(const rd_kafka_topic_partition_list_t* list);
+
+}  // namespace millrace::kafka

@@ -1,0 +1,79 @@
+#include "drivers/kafka/consumer.hpp"
+
+#include "core/text.hpp"
+#include "drivers/kafka/session.hpp"
+
+namespace millrace::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto between_sessions = 250ms;
+
+/// The consumer's thread: one session after another, until it is closed or can never read.
+void read(Reader& reader) {
+    auto& mailbox = reader.mailbox;
+    bool committed = true;
+    while (!mailbox.closing.stop_requested()) {
+        std::optional<Session> session;
+        bool hopeless = false;
+        try {
+            session.emplace(reader, reader.admin.ensure(reader.address, reader.declare, reader.patience()));
+            session->run();
+        } catch (const Error& error) {
+            mailbox.link(&error);
+            hopeless = !error.retryable();
+        } catch (...) {
+            const Error error{ErrorCode::unavailable, describe(std::current_exception())};
+            mailbox.link(&error);
+        }
+        if (session) committed = session->commit_last();
+        reader.holdings.revoke_all();
+        if (mailbox.closing.stop_requested()) mailbox.closed(committed, false);
+        if (session && committed) session->leave();
+        if (hopeless || mailbox.closing.stop_requested()) mailbox.closed(committed, true);
+        if (hopeless) return;
+        session.reset();
+        const auto again = deadline_in(between_sessions);
+        while (!mailbox.closing.stop_requested() && std::chrono::steady_clock::now() < again)
+            mailbox.bell.wait_until(again);
+    }
+    mailbox.closed(committed, true);
+}
+
+class Consumer final : public driver::Consumer {
+public:
+    explicit Consumer(std::shared_ptr<Reader> reader) : reader_(std::move(reader)) {}
+    ~Consumer() override { reader_->mailbox.close({}); }
+
+    void window(driver::Window window) override {
+        reader_->mailbox.order([&](Orders& orders) { orders.window = window; });
+    }
+
+    void settle(std::span<const driver::Settlement> settlements) override {
+        reader_->mailbox.order([&](Orders& orders) {
+            orders.settlements.insert(orders.settlements.end(), settlements.begin(), settlements.end());
+        });
+    }
+
+    void probe(std::uint64_t ticket) override {
+        reader_->mailbox.order([&](Orders& orders) { orders.probe = ticket; });
+    }
+
+    bool close(Deadline deadline) override { return reader_->mailbox.close(deadline); }
+
+private:
+    const std::shared_ptr<Reader> reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<driver::Consumer> make_consumer(const Settings& settings, Admin& admin, Background& background,
+                                                const driver::Address& address, driver::Declare declare,
+                                                driver::Inbox& inbox) {
+    auto reader = std::make_shared<Reader>(settings, admin, address, declare, inbox);
+    background.run([reader] { read(*reader); });
+    return std::make_unique<Consumer>(std::move(reader));
+}
+
+}  // namespace millrace::kafka

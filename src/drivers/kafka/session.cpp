@@ -1,0 +1,307 @@
+#include "drivers/kafka/session.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "drivers/kafka/consumer.hpp"
+
+namespace millrace::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+constexpr Code ok = RD_KAFKA_RESP_ERR_NO_ERROR;
+
+/// Far below any useful max.poll.interval.ms.
+constexpr auto longest_sleep = 250ms;
+
+/// How long a probe waits for records that it knows to be on their way.
+constexpr auto fetch_time = 1s;
+
+/// A commit at the end gets this long even if nobody waits for it, since it spares the next reader a repeat.
+constexpr auto least_commit_time = 1s;
+
+/// Longer than the gap between two calls of a loop that receives.
+constexpr auto idle_time = 20ms;
+
+constexpr auto between_surveys = 30s;
+constexpr int request_ms = 2000;
+
+Partitions partitions_of(const Places& places) {
+    Partitions partitions;
+    for (const auto& [partition, place] : places) partitions.push_back(partition);
+    return partitions;
+}
+
+}  // namespace
+
+Session::Session(Reader& reader, Partitions partitions)
+    : reader_(reader),
+      topic_(reader.address.name),
+      in_group_(!reader.address.ephemeral),
+      client_(reader.settings, Role::consumer, conf(), this),
+      events_(rd_kafka_queue_get_consumer(client_.get())),
+      intake_(reader.settings, client_, topic_, reader.holdings, reader.mailbox.bell),
+      commits_(client_, events_.get(), topic_,
+               std::chrono::milliseconds{reader.settings.number(Role::consumer, "auto.commit.interval.ms")},
+               reader.holdings) {
+    rd_kafka_poll_set_consumer(client_.get());
+    reader.mailbox.bell.watch(events_.get());
+    if (!in_group_) {
+        change_ = {true, std::move(partitions)};
+        next_survey_ = deadline_in(between_surveys);
+    } else {
+        subscribe();
+    }
+}
+
+void Session::subscribe() {
+    aside_ = placed_ = false;
+    probe_.reset();
+    const auto code = rd_kafka_subscribe(client_.get(), list_of(topic_, {RD_KAFKA_PARTITION_UA}).get());
+    if (code != ok) throw error_from(code);
+}
+
+Conf Session::conf() const {
+    auto conf = reader_.settings.conf(Role::consumer, {{"group.id", group_of(reader_.address)}});
+    rd_kafka_conf_set_rebalance_cb(conf.get(),
+                                   [](rd_kafka_t*, Code code, rd_kafka_topic_partition_list_t* list, void* client) {
+                                       Client::owner<Session>(client).on_rebalance(code, list);
+                                   });
+    return conf;
+}
+
+void Session::on_rebalance(Code code, const rd_kafka_topic_partition_list_t* list) {
+    Change change{code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, {}};
+    for (const auto& entry : entries(list)) change.partitions.push_back(entry.partition);
+    if (leaving_) return acknowledge(change, {});
+    change_ = std::move(change);
+    placed_ = false;
+    probe_.reset();
+}
+
+void Session::run() {
+    for (read_orders(); !reader_.orders.close; read_orders()) {
+        poll();
+        const auto now = steady_clock::now();
+        reader_.mailbox.bell.wait_until(std::min(step(now), now + longest_sleep));
+    }
+}
+
+void Session::read_orders() {
+    if (reader_.orders.window.messages > 0) last_wanted_ = steady_clock::now();
+    reader_.mailbox.read(reader_.orders);
+    reader_.holdings.settle(reader_.orders.settlements);
+}
+
+void Session::poll() {
+    using Polled = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
+    while (const Polled message{rd_kafka_consumer_poll(client_.get(), 0)}) {
+        if (const auto fatal = client_.trouble().fatal) throw Error{*fatal};
+        // Dropping a record would let a commit pass it.
+        if (message->err == ok) throw Error{ErrorCode::unavailable, "librdkafka has replaced the queue of a partition"};
+        intake_.check(*message);
+    }
+}
+
+Instant Session::step(Instant now) {
+    auto& holdings = reader_.holdings;
+    if (aside_ && reader_.orders.window.messages > 0) subscribe();
+    const bool linked = is_linked();
+    if (change_ && (linked || !change_->assign)) rebalance();
+    if (linked && (placed_ || aside_)) report(nullptr);
+
+    holdings.deliver(reader_.orders.window);
+    if (holdings.is_low()) {
+        intake_.pull();
+        holdings.deliver(reader_.orders.window);
+    }
+
+    auto next = in_group_ ? commits_.step(now) : never;
+    if (up_ && (placed_ || aside_)) {
+        find_new_partitions(now);
+        next = std::min(next, answer_probe(now));
+    }
+    // The bell rings only as a queue stops being empty.
+    return holdings.is_low() && intake_.has_records() ? now : next;
+}
+
+bool Session::is_linked() {
+    const auto trouble = client_.trouble();
+    if (trouble.fatal) throw Error{*trouble.fatal};
+    const auto down = outage(trouble);
+    if (!down) return true;
+    report(&*down);
+    // librdkafka reconnects by itself, but does not say when it has.
+    const rd_kafka_metadata_t* answer = nullptr;
+    if (rd_kafka_metadata(client_.get(), 0, nullptr, &answer, request_ms / 2) != ok) return false;
+    rd_kafka_metadata_destroy(answer);
+    poll();
+    client_.recovered();
+    return true;
+}
+
+void Session::report(const Error* down) {
+    if (std::exchange(up_, down == nullptr) && down == nullptr) return;
+    reader_.mailbox.link(down);
+}
+
+void Session::rebalance() {
+    auto& holdings = reader_.holdings;
+    const bool idle = reader_.orders.window.messages == 0 && !holdings.has_unsettled() &&
+                      steady_clock::now() - idle_time > last_wanted_;
+    Places places;
+    if (change_->assign) {
+        try {
+            places = locate(change_->partitions);
+        } catch (const Error& error) {
+            if (error.code() == ErrorCode::not_found) throw Error{ErrorCode::unavailable, error.what()};
+            if (!error.retryable()) throw;
+            return report(&error);
+        }
+        for (const auto& [partition, place] : places) {
+            intake_.attach(partition);
+            holdings.assign(partition, place);
+        }
+        reader_.has_started = placed_ = true;
+    } else {
+        read_orders();
+        if (rd_kafka_assignment_lost(client_.get()) != 0) {
+            const Error dropped{ErrorCode::unavailable,
+                                "the group has dropped this consumer, and others may have its partitions"};
+            report(&dropped);
+        } else {
+            commits_.send();  // librdkafka waits for the answer before it joins again.
+        }
+        for (const auto partition : change_->partitions) holdings.revoke(partition);
+    }
+    // A paused worker, or a handle that once received, would otherwise keep partitions from those who want them.
+    if (!change_->assign && idle && !std::exchange(aside_, true)) rd_kafka_unsubscribe(client_.get());
+    acknowledge(*change_, places);
+    change_.reset();
+}
+
+Places Session::locate(const Partitions& partitions) {
+    const auto& address = reader_.address;
+    const bool has_commits = in_group_ || address.kind == driver::Address::Kind::queue;
+    Places committed;
+    if (has_commits && !partitions.empty()) {
+        const auto list = list_of(topic_, partitions);
+        const auto code = outcome(rd_kafka_committed(client_.get(), list.get(), request_ms), list.get());
+        if (code != ok)
+            throw error_from(code).with_context("cannot read the offsets of group " + quote(group_of(address)));
+        committed = places_in(list.get());
+    }
+    const auto oldest = reader_.admin.offsets(topic_, partitions, Admin::Edge::oldest, reader_.patience());
+    const auto ends = reader_.admin.offsets(topic_, partitions, Admin::Edge::end, reader_.patience());
+    const bool from_end = !reader_.has_started && (address.from_newest || !has_commits);
+
+    Places places;
+    for (const auto partition : partitions) {
+        auto& place = places[partition] = {oldest.at(partition)};
+        const auto found = committed.find(partition);
+        if (found == committed.end() && from_end) {
+            place.offset = ends.at(partition);
+        } else if (found != committed.end() && found->second.offset >= place.offset &&
+                   found->second.offset <= ends.at(partition)) {
+            place = found->second;
+        }
+        // The end moves, so a start there is committed at once.
+        commits_.start(partition, found != committed.end() ? found->second : address.from_newest ? Place{-1} : place);
+    }
+    return places;
+}
+
+void Session::acknowledge(const Change& change, const Places& places) {
+    const auto list = list_of(topic_, change.assign ? partitions_of(places) : change.partitions);
+    if (change.assign) {
+        for (auto& entry : entries(list.get())) entry.offset = places.at(entry.partition).offset;
+    }
+    auto code = ok;
+    const char* protocol = in_group_ ? rd_kafka_rebalance_protocol(client_.get()) : nullptr;
+    if (in_group_ && (protocol == nullptr || protocol != std::string_view{"COOPERATIVE"})) {
+        code = rd_kafka_assign(client_.get(), change.assign ? list.get() : nullptr);
+    } else {
+        const auto call = change.assign ? rd_kafka_incremental_assign : rd_kafka_incremental_unassign;
+        code = rd_kafka_error_code(Fault{call(client_.get(), list.get())}.get());
+    }
+    if (code != ok && !leaving_)
+        throw Error{ErrorCode::unavailable, error_from(code).with_context("a rebalance failed").what()};
+}
+
+// A group hears of them in a rebalance.
+void Session::find_new_partitions(Instant now) {
+    if (now < next_survey_) return;
+    next_survey_ = now + between_surveys;
+    try {
+        auto partitions = reader_.admin.ensure(reader_.address, reader_.declare, reader_.patience());
+        std::erase_if(partitions, [this](auto partition) { return reader_.holdings.find(partition) != nullptr; });
+        if (!partitions.empty()) change_ = {true, std::move(partitions)};
+    } catch (const Error& error) {
+        if (!error.retryable()) throw;
+    }
+}
+
+Instant Session::answer_probe(Instant now) {
+    auto& holdings = reader_.holdings;
+    const auto ticket = reader_.orders.probe;
+    if (ticket <= reader_.probe_answered) return never;
+    if (!probe_ || probe_->ticket != ticket) {
+        try {
+            probe_ = {
+                ticket,
+                reader_.admin.offsets(topic_, partitions_of(holdings.places()), Admin::Edge::end, reader_.patience()),
+                now + fetch_time};
+        } catch (const Error& error) {
+            if (error.code() == ErrorCode::not_found) throw Error{ErrorCode::unavailable, error.what()};
+            if (!error.retryable()) throw;
+            return never;
+        }
+        if (in_group_) commits_.hurry();
+        return now;
+    }
+    if (!commits_.is_caught_up()) return never;
+    const bool behind = std::ranges::any_of(
+        probe_->ends, [&](const auto& end) { return holdings.find(end.first)->mark.next() < end.second; });
+    if (behind && !holdings.has_waiting() && holdings.has_room(reader_.orders.window) && now < probe_->limit)
+        return probe_->limit;
+    reader_.probe_answered = ticket;
+    using driver::Backlog;
+    reader_.mailbox.probed(ticket, aside_                             ? Backlog::unknown
+                                   : behind || holdings.has_waiting() ? Backlog::some
+                                                                      : Backlog::none);
+    return never;
+}
+
+bool Session::commit_last() {
+    if (!in_group_) return true;
+    read_orders();
+    const auto limit = std::max(reader_.orders.close.value_or(Deadline{}), deadline_in(least_commit_time));
+    commits_.hurry();
+    for (auto now = steady_clock::now(); now < limit; now = steady_clock::now()) {
+        try {
+            poll();
+        } catch (const Error&) {  // Reading is over anyway.
+        }
+        try {
+            // Then the broker will refuse it, however often we try.
+            const bool lost = rd_kafka_assignment_lost(client_.get()) != 0 || client_.trouble().fatal;
+            const auto next = commits_.step(now);
+            if (commits_.is_caught_up() || lost) return commits_.is_caught_up();
+            reader_.mailbox.bell.wait_until(std::min({next, limit, now + longest_sleep}));
+        } catch (const Error&) {
+            return false;
+        }
+    }
+    return false;
+}
+
+void Session::leave() {
+    leaving_ = true;
+    if (!in_group_) return;
+    if (change_) acknowledge(*change_, {});
+    rd_kafka_consumer_close(client_.get());
+}
+
+}  // namespace millrace::kafka

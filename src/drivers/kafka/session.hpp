@@ -1,0 +1,95 @@
+#pragma once
+
+#include "drivers/kafka/admin.hpp"
+#include "drivers/kafka/commits.hpp"
+#include "drivers/kafka/intake.hpp"
+#include "drivers/kafka/mailbox.hpp"
+
+namespace millrace::kafka {
+
+/// What lasts from one of a consumer's sessions to the next. All but the mailbox is its thread's own.
+struct Reader {
+    Reader(const Settings& with, Admin& asking, driver::Address from, driver::Declare may_declare, driver::Inbox& inbox)
+        : settings(with),
+          admin(asking),
+          address(std::move(from)),
+          declare(may_declare),
+          mailbox(inbox),
+          holdings(mailbox) {}
+
+    Patience patience() const { return {deadline_in(std::chrono::seconds{5}), mailbox.closing.get_token()}; }
+
+    const Settings& settings;
+    Admin& admin;
+    const driver::Address address;
+    const driver::Declare declare;
+    Mailbox mailbox;
+    Holdings holdings;
+    Orders orders;
+    std::uint64_t probe_answered = 0;
+    bool has_started =
+        false;  ///< It has had its first positions, so a partition without one is new: nothing may be skipped.
+};
+
+/// One consumer instance, from joining its group to leaving it. An ephemeral address joins no group and commits
+/// nothing: an ephemeral group reads every partition from its end, and an ephemeral queue from where the real group has
+/// got to.
+class Session {
+public:
+    Session(Reader& reader, Partitions partitions);
+
+    /// Until the consumer is closed. Throws Error if this session cannot go on.
+    void run();
+
+    /// Blocks. True if all that was finished is committed.
+    bool commit_last();
+
+    /// Blocks for as long as librdkafka likes.
+    void leave();
+
+private:
+    /// A step of a rebalance, which librdkafka waits for us to take.
+    struct Change {
+        bool assign = false;
+        Partitions partitions;
+    };
+
+    struct Probe {
+        std::uint64_t ticket = 0;
+        Offsets ends;
+        Instant limit;
+    };
+
+    Conf conf() const;
+    void on_rebalance(Code code, const rd_kafka_topic_partition_list_t* list);
+    void read_orders();
+    void subscribe();
+    void poll();
+    Instant step(Instant now);
+    bool is_linked();
+    void report(const Error* down);
+    void rebalance();
+    Places locate(const Partitions& partitions);
+    void acknowledge(const Change& change, const Places& places);
+    void find_new_partitions(Instant now);
+    Instant answer_probe(Instant now);
+
+    Reader& reader_;
+    const std::string& topic_;
+    const bool in_group_;
+
+    std::optional<Change> change_;
+    std::optional<Probe> probe_;
+    bool placed_ = false;  // No rebalance is under way.
+    bool aside_ = false;   // Out of the group until the window opens again.
+    bool up_ = false, leaving_ = false;
+    Instant last_wanted_ = never;  // When the window was last seen open.
+    Instant next_survey_ = never;
+
+    Client client_;
+    EventQueue events_;
+    Intake intake_;
+    Commits commits_;
+};
+
+}  // namespace millrace::kafka

@@ -1,0 +1,13 @@
+millrace_test(kafka_parts INTERNAL SOURCES holdings_test.cpp settings_test.cpp watermark_test.cpp)
+
+list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake/modules)
+find_package(RdKafka REQUIRED)
+millrace_test_program(kafka SOURCES fixture.cpp group_test.cpp login_test.cpp topic_test.cpp
+                      LIBRARIES conformance_fixture RdKafka::rdkafka)
+# For the owners of librdkafka's objects, which are all in one header.
+target_include_directories(kafka_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
+millrace_broker_test(kafka PROGRAM kafka_test BROKERS kafka)
+
+millrace_broker_test(java BROKERS kafka
+  COMMAND ${CMAKE_COMMAND} -E env BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli
+          ${MILLRACE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/java_test.py)
