@@ -61,13 +61,18 @@ std::vector<Delivery> receive(const std::shared_ptr<const Route>& route, std::si
 
 std::vector<Message> peek(const Route& route, std::size_t max, Duration wait, Peek how) {
     auto& connection = *route.connection;
-    const auto& address = route.source().address();
+    auto address = route.source().address();
     const auto capabilities =
         connection.driver().prepare(address, driver::Declare::no, deadline_in(connection.timeout()));
     if (capabilities.limits_deliveries && how != Peek::by_force) {
         throw Error{ErrorCode::unsupported,
                     "looking counts toward this queue's delivery limit, past which the broker "
                     "drops a message; use --force or Peek::by_force to look anyway"};
+    }
+    // Joining a log's group would take partitions from its workers. There an ephemeral queue is a private view of it.
+    if (capabilities.is_log && capabilities.durable && !address.ephemeral) {
+        address.kind = driver::Address::Kind::queue;
+        address.ephemeral = true;
     }
     // Closing the receiver releases what it holds.
     Receiver receiver{connection.driver(), address, driver::Declare::no, connection.timeout()};
