@@ -126,6 +126,17 @@ TEST_F(KafkaTopics, AreLimitedByTheClientToo) {
     EXPECT_THAT([&] { small.publish(std::string(5000, 'x')); }, fails_with(ErrorCode::too_large, "the limit is"));
 }
 
+TEST_F(KafkaTopics, AreMadeAgainIfTheyVanishUnderAConsumer) {
+    queue.publish_all(numbers(3));
+    Member member{url, {.name = name}, 10};
+    member.consumer->settle(acks(member.await(3)));
+    member.probe();
+    delete_topic(name);
+    EXPECT_TRUE(eventually([&] { return member.inbox.told().down && member.inbox.told().up; }));
+    millrace::connect(url).queue(name).publish("anew");
+    EXPECT_EQ(member.await(4).back().token.sequence, 0U);
+}
+
 TEST_F(KafkaTopics, ShareOneProducerInstance) {
     const auto threads = [] { return std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/task"}); };
     queue.publish("first");

@@ -45,8 +45,17 @@ Intake::Intake(const Settings& settings, const Client& client, std::string topic
     bell.watch(queue_.get());
 }
 
+// In 2.0, what is left in a stopped partition's queue keeps the partition alive. If its topic has been deleted, nothing
+// else empties that queue, and destroying the instance would wait for ever.
+Intake::~Intake() {
+    for (const auto& [partition, own] : sources_) {
+        if (own) rd_kafka_queue_forward(own.get(), queue_.get());
+    }
+}
+
 void Intake::attach(std::int32_t partition) {
-    const EventQueue own{rd_kafka_queue_get_partition(client_.get(), topic_.c_str(), partition)};
+    auto& own = sources_[partition];
+    own.reset(rd_kafka_queue_get_partition(client_.get(), topic_.c_str(), partition));
     if (!own) throw Error{ErrorCode::unavailable, fmt::format("partition {} is not known yet", partition)};
     rd_kafka_queue_forward(own.get(), queue_.get());
 }

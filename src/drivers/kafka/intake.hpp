@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <map>
 
 #include "core/arena.hpp"
 #include "drivers/kafka/client.hpp"
@@ -14,6 +15,12 @@ namespace millrace::kafka {
 class Intake {
 public:
     Intake(const Settings& settings, const Client& client, std::string topic, Holdings& holdings, Bell& bell);
+
+    Intake(const Intake&) = delete;
+    Intake& operator=(const Intake&) = delete;
+
+    /// The partitions should have stopped by now.
+    ~Intake();
 
     /// Must come before the partition is assigned.
     void attach(std::int32_t partition);
@@ -36,6 +43,7 @@ private:
     const std::string topic_;
     Holdings& holdings_;
     const EventQueue queue_;
+    std::map<std::int32_t, EventQueue> sources_;
     const std::size_t full_count_, full_bytes_;  // Where librdkafka stops fetching.
 
     // During a pull.

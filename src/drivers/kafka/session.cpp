@@ -28,6 +28,12 @@ constexpr auto idle_time = 20ms;
 constexpr auto between_surveys = 30s;
 constexpr int request_ms = 2000;
 
+Partitions partitions_of(const rd_kafka_topic_partition_list_t* list) {
+    Partitions partitions;
+    for (const auto& entry : entries(list)) partitions.push_back(entry.partition);
+    return partitions;
+}
+
 Partitions partitions_of(const Places& places) {
     Partitions partitions;
     for (const auto& [partition, place] : places) partitions.push_back(partition);
@@ -56,6 +62,20 @@ Session::Session(Reader& reader, Partitions partitions)
     }
 }
 
+Session::~Session() {
+    if (left_) return;
+    leaving_ = true;
+    if (change_ && in_group_) acknowledge(*change_, {});
+    acknowledge({false, assignment()}, {});
+    assignment();  // The answer comes after the partitions have stopped.
+}
+
+Partitions Session::assignment() const {
+    rd_kafka_topic_partition_list_t* list = nullptr;
+    rd_kafka_assignment(client_.get(), &list);
+    return partitions_of(PartitionList{list}.get());
+}
+
 void Session::subscribe() {
     aside_ = placed_ = false;
     probe_.reset();
@@ -73,8 +93,7 @@ Conf Session::conf() const {
 }
 
 void Session::on_rebalance(Code code, const rd_kafka_topic_partition_list_t* list) {
-    Change change{code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, {}};
-    for (const auto& entry : entries(list)) change.partitions.push_back(entry.partition);
+    Change change{code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, partitions_of(list)};
     if (leaving_) return acknowledge(change, {});
     change_ = std::move(change);
     placed_ = false;
@@ -186,7 +205,9 @@ Places Session::locate(const Partitions& partitions) {
     const auto& address = reader_.address;
     const bool has_commits = in_group_ || address.kind == driver::Address::Kind::queue;
     Places committed;
-    if (has_commits && !partitions.empty()) {
+    if (has_commits && !in_group_) {
+        committed = reader_.admin.places(group_of(address), topic_, partitions, reader_.patience());
+    } else if (has_commits && !partitions.empty()) {
         const auto list = list_of(topic_, partitions);
         const auto code = outcome(rd_kafka_committed(client_.get(), list.get(), request_ms), list.get());
         if (code != ok)
@@ -301,7 +322,8 @@ void Session::leave() {
     leaving_ = true;
     if (!in_group_) return;
     if (change_) acknowledge(*change_, {});
-    rd_kafka_consumer_close(client_.get());
+    change_.reset();
+    left_ = rd_kafka_consumer_close(client_.get()) == ok;
 }
 
 }  // namespace millrace::kafka

@@ -38,6 +38,10 @@ class Session {
 public:
     Session(Reader& reader, Partitions partitions);
 
+    Session(const Session&) = delete;
+    Session& operator=(const Session&) = delete;
+    ~Session();
+
     /// Until the consumer is closed. Throws Error if this session cannot go on.
     void run();
 
@@ -64,6 +68,7 @@ private:
     void on_rebalance(Code code, const rd_kafka_topic_partition_list_t* list);
     void read_orders();
     void subscribe();
+    Partitions assignment() const;
     void poll();
     Instant step(Instant now);
     bool is_linked();
@@ -82,7 +87,7 @@ private:
     std::optional<Probe> probe_;
     bool placed_ = false;  // No rebalance is under way.
     bool aside_ = false;   // Out of the group until the window opens again.
-    bool up_ = false, leaving_ = false;
+    bool up_ = false, leaving_ = false, left_ = false;
     Instant last_wanted_ = never;  // When the window was last seen open.
     Instant next_survey_ = never;
 
