@@ -10,11 +10,9 @@ namespace {
 /// Takes orders from any thread, and on the loop's thread keeps one Subscription alive to carry them out.
 class Consumer final : public driver::Consumer, private Session {
 public:
-    Consumer(net::Loop& loop, net::Broker& broker, const Settings& settings, Place place, driver::Declare declare,
-             driver::Inbox& inbox)
+    Consumer(net::Loop& loop, net::Broker& broker, const Settings& settings, Place place, driver::Inbox& inbox)
         : Session(settings, &place.destination),
           destination_(std::move(place.destination)),
-          declare_(declare),
           inbox_(inbox),
           tether_(loop, broker) {
         if (place.fault) give_up(*place.fault);
@@ -67,7 +65,7 @@ private:
         if (has_quit()) throw Error{ErrorCode::unavailable, "it was time for a new one"};
         if (!is_open()) return {.wanted = true};
 
-        if (!subscription_) subscription_.emplace(output(), destination_, declare_, ++epoch_, inbox_);
+        if (!subscription_) subscription_.emplace(output(), destination_, ++epoch_, inbox_);
         if (subscription_->attached() && !std::exchange(up_, true)) {
             has_worked_ = true;
             inbox_.link(nullptr);
@@ -108,7 +106,6 @@ private:
     }
 
     const Destination destination_;
-    const driver::Declare declare_;
     driver::Inbox& inbox_;
     net::OrderBox box_;
 
@@ -126,13 +123,12 @@ private:
 }  // namespace
 
 std::unique_ptr<driver::Consumer> make_consumer(net::Loop& loop, net::Broker& broker, const Settings& settings,
-                                                const driver::Address& address, driver::Declare declare,
-                                                driver::Inbox& inbox) {
+                                                const driver::Address& address, driver::Inbox& inbox) {
     auto place = settings.place_of(address);
     if (place.destination.kind == Destination::Kind::topic) {
         place.fault = Error{ErrorCode::invalid_argument, "reading a topic needs a group"};
     }
-    return std::make_unique<Consumer>(loop, broker, settings, std::move(place), declare, inbox);
+    return std::make_unique<Consumer>(loop, broker, settings, std::move(place), inbox);
 }
 
 }  // namespace millrace::stomp

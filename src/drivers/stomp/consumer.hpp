@@ -8,7 +8,6 @@
 namespace millrace::stomp {
 
 std::unique_ptr<driver::Consumer> make_consumer(net::Loop& loop, net::Broker& broker, const Settings& settings,
-                                                const driver::Address& address, driver::Declare declare,
-                                                driver::Inbox& inbox);
+                                                const driver::Address& address, driver::Inbox& inbox);
 
 }  // namespace millrace::stomp

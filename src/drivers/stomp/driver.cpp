@@ -102,9 +102,9 @@ public:
                 .publish_window = 4096};
     }
 
-    std::unique_ptr<driver::Consumer> consume(const driver::Address& address, driver::Declare declare,
+    std::unique_ptr<driver::Consumer> consume(const driver::Address& address, driver::Declare /*declare*/,
                                               driver::Inbox& inbox) override {
-        return make_consumer(loop_, broker_, settings_, address, declare, inbox);
+        return make_consumer(loop_, broker_, settings_, address, inbox);
     }
 
     std::unique_ptr<driver::Producer> produce(const driver::Address& address, driver::Declare /*declare*/,

@@ -10,26 +10,24 @@ constexpr std::uint64_t browse_limit = 400;
 
 }  // namespace
 
-void put_marker_request(std::string& out, std::string_view id, const Destination& destination,
-                        driver::Declare declare) {
+void put_marker_request(std::string& out, std::string_view id, const Destination& destination) {
     // A browser that matches nothing gets only its end. A topic cannot be browsed, and dispatches as it is sent to.
-    const auto queue = destination.is_subscription() ? "/temp-queue/millrace" : destination.source(declare);
+    const auto queue = destination.is_subscription() ? "/temp-queue/millrace" : destination.path();
     put_frame(out, "SUBSCRIBE", {{"id", id}, {"destination", queue}, {"browser", "true"}, {"selector", "FALSE"}});
 }
 
-void put_subscription(std::string& out, std::string_view id, const Destination& destination, driver::Declare declare,
-                      std::size_t prefetch) {
+void put_subscription(std::string& out, std::string_view id, const Destination& destination, std::size_t prefetch) {
     put_frame(out, "SUBSCRIBE",
               {{"id", id},
-               {"destination", destination.source(declare)},
+               {"destination", destination.path()},
                {"ack", "client-individual"},
                {"activemq.prefetchSize", std::to_string(prefetch)},
                {"activemq.subscriptionName", destination.kind == Destination::Kind::durable ? "millrace" : ""}});
 }
 
 Creation::Creation(std::string& out, const Destination& destination) {
-    if (destination.is_subscription()) put_subscription(out, "made", destination, driver::Declare::yes, 0);
-    put_marker_request(out, "marker", destination, driver::Declare::yes);
+    if (destination.is_subscription()) put_subscription(out, "made", destination, 0);
+    put_marker_request(out, "marker", destination);
 }
 
 void Creation::hear(const Frame& frame) {
@@ -41,7 +39,7 @@ Count::Count(std::string& out, const Destination& queue) {
     // Nothing is acked, so the prefetch bounds what is sent.
     put_frame(out, "SUBSCRIBE",
               {{"id", "count"},
-               {"destination", queue.source(driver::Declare::no)},
+               {"destination", queue.path()},
                {"browser", "true"},
                {"ack", "client-individual"},
                {"activemq.prefetchSize", std::to_string(browse_limit)}});

@@ -13,11 +13,10 @@ namespace millrace::stomp {
 
 /// Asks for a marker: a MESSAGE of subscription `id` that comes after the broker has processed every earlier frame, and
 /// sent what it could deliver from `destination`. A RECEIPT would overtake those deliveries. Unsubscribe when it comes.
-void put_marker_request(std::string& out, std::string_view id, const Destination& destination, driver::Declare declare);
+void put_marker_request(std::string& out, std::string_view id, const Destination& destination);
 
 /// Subscribes so that `prefetch` messages may be unacked. A refusal comes as an ERROR before any later marker.
-void put_subscription(std::string& out, std::string_view id, const Destination& destination, driver::Declare declare,
-                      std::size_t prefetch);
+void put_subscription(std::string& out, std::string_view id, const Destination& destination, std::size_t prefetch);
 
 class Errand {
 public:

@@ -67,11 +67,6 @@ std::string Destination::path() const {
     return std::string{kind == Kind::queue ? queue_prefix : topic_prefix} + escape(name);
 }
 
-std::string Destination::source(driver::Declare declare) const {
-    // ActiveMQ makes a queue for whoever subscribes to it alone, but not for a list. It still attaches once it is made.
-    return kind == Kind::queue && declare == driver::Declare::no ? path() + ',' + path() : path();
-}
-
 Settings::Settings(const Url& url)
     : host(url.hosts.empty() ? "localhost" : url.hosts.front().name),
       user(url.user.value_or("")),

@@ -26,9 +26,6 @@ struct Destination {
     /// The value of a `destination` header.
     std::string path() const;
 
-    /// The same, to subscribe with.
-    std::string source(driver::Declare declare) const;
-
     Kind kind = Kind::queue;
     std::string name{};
     std::string client_id{};  ///< Names a durable subscription. The broker lets one connection at a time use it.

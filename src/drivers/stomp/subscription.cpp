@@ -35,9 +35,8 @@ void append_literal(std::string& selector, std::string_view text) {
 
 }  // namespace
 
-Subscription::Subscription(std::string& out, const Destination& destination, driver::Declare declare,
-                           std::uint32_t epoch, driver::Inbox& inbox)
-    : out_(out), destination_(destination), declare_(declare), inbox_(inbox), holdings_(epoch) {
+Subscription::Subscription(std::string& out, const Destination& destination, std::uint32_t epoch, driver::Inbox& inbox)
+    : out_(out), destination_(destination), inbox_(inbox), holdings_(epoch) {
     if (destination_.is_subscription()) open_feed(topic_prefetch);
     ask(Errand::attach);
 }
@@ -161,7 +160,7 @@ Instant Subscription::review_feed(Instant now) {
 
 void Subscription::open_feed(std::size_t prefetch) {
     feed_ = {.id = ++last_id_, .prefetch = prefetch};
-    put_subscription(out_, std::to_string(feed_->id), destination_, declare_, prefetch);
+    put_subscription(out_, std::to_string(feed_->id), destination_, prefetch);
 }
 
 void Subscription::regroup() {
@@ -202,7 +201,7 @@ void Subscription::shelve(const std::vector<Holding*>& holdings) {
         // The highest priority, 127, would take over from an exclusive consumer.
         put_frame(out_, "SUBSCRIBE",
                   {{"id", std::to_string(id)},
-                   {"destination", destination_.source(declare_)},
+                   {"destination", destination_.path()},
                    {"ack", "client-individual"},
                    {"activemq.prefetchSize", std::to_string(count)},
                    {"activemq.priority", "126"},
@@ -226,7 +225,7 @@ void Subscription::unsubscribe(std::uint32_t id, std::size_t unacked) {
 void Subscription::ask(Errand errand) {
     errand_ = errand;
     marker_ = ++last_id_;
-    put_marker_request(out_, std::to_string(marker_), destination_, declare_);
+    put_marker_request(out_, std::to_string(marker_), destination_);
 }
 
 void Subscription::on_marker() {

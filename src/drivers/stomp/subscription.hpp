@@ -24,8 +24,7 @@ namespace millrace::stomp {
 /// A topic's subscription never regroups: nobody else could take its messages, so they wait here.
 class Subscription {
 public:
-    Subscription(std::string& out, const Destination& destination, driver::Declare declare, std::uint32_t epoch,
-                 driver::Inbox& inbox);
+    Subscription(std::string& out, const Destination& destination, std::uint32_t epoch, driver::Inbox& inbox);
 
     /// Whether the broker has let us read the destination.
     bool attached() const { return attached_; }
@@ -78,7 +77,6 @@ private:
 
     std::string& out_;
     const Destination& destination_;
-    const driver::Declare declare_;
     driver::Inbox& inbox_;
 
     Holdings holdings_;
