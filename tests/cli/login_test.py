@@ -1,8 +1,13 @@
 """Passwords, as programs meet them."""
 
+import os
+import subprocess
 import unittest
 
-from programs import MILLRACE, SUBJECT, URL, ProgramTest
+from programs import BROKER, MILLRACE, SUBJECT, URL, ProgramTest
+
+if BROKER == "activemq":  # Only its second broker asks for a login.
+    URL = subprocess.check_output([os.environ["BROKER_SCRIPT"], "url", BROKER, "guarded"], text=True).strip()
 
 
 class Login(ProgramTest):
@@ -17,7 +22,7 @@ class Login(ProgramTest):
     def test_a_password_file_is_read_as_people_save_it(self):
         (self.folder / "password").write_bytes(b"\xef\xbb\xbfguest\r\n")
         self.millrace("publish", self.name, "x", "--url", URL.replace(":guest@", "@") + "?password_file=password")
-        self.assertEqual(self.receive(self.name, 1), [b"x"])
+        self.assertEqual(self.receive(self.name, 1, "--url", URL), [b"x"])
 
 
 if __name__ == "__main__":

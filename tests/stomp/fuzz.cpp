@@ -1,0 +1,65 @@
+// Any bytes give the same frames however they are split, and a message that is sent on reads back the same.
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+#include "drivers/stomp/message.hpp"
+
+namespace {
+
+using namespace millrace;
+
+void require(bool condition) {
+    if (!condition) std::abort();
+}
+
+void check_copy(const stomp::Frame& frame) {
+    Arena arena{0};
+    stomp::MessageReader reader;
+    stomp::Names names;
+    const auto record = reader.read(frame, arena, names).record;
+    std::string bytes = "SEND\n";
+    stomp::put_message(bytes, {.record = record}, false);
+
+    stomp::Parser parser;
+    std::string_view input = bytes;
+    const auto* sent = parser.next(input);
+    require(sent != nullptr && input.empty());
+    const auto copy = reader.read(*sent, arena, names).record;
+    require(copy.body == record.body && copy.key == record.key && copy.id == record.id);
+    require(std::ranges::equal(copy.headers, record.headers, [](const auto& one, const auto& other) {
+        return one.name == other.name && one.value == other.value;
+    }));
+}
+
+std::string frames_of(std::string_view bytes, std::size_t step) {
+    stomp::Parser parser{{.head_bytes = 400, .fields = 20, .body_bytes = 100}};
+    std::string seen, buffer;
+    for (; !bytes.empty(); bytes.remove_prefix(std::min(step, bytes.size()))) {
+        buffer = buffer + std::string{bytes.substr(0, step)};  // A new buffer shows up a stale view.
+        std::string_view input = buffer;
+        while (true) {
+            const stomp::Frame* frame = nullptr;
+            try {
+                frame = parser.next(input);
+            } catch (const Error&) {
+                return seen + "refused";
+            }
+            if (frame == nullptr) break;
+            check_copy(*frame);
+            seen.append(frame->command).append(frame->body);
+            for (const auto& [name, value] : frame->fields) seen.append(name).append(value);
+        }
+        buffer = std::string{input};
+    }
+    return seen;
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    const std::string_view bytes{reinterpret_cast<const char*>(data), size};
+    require(frames_of(bytes, size) == frames_of(bytes, 1 + size % 7));
+    return 0;
+}
