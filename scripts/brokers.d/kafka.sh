@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # scripts/brokers sets the variables.
 # Apache Kafka, from the jars that kafka-pom.xml names. Ports: clients, +1 the controller, +2 clients that log in: as
 # "worker" with the password "open-sesame" by PLAIN or SCRAM-SHA-256, or with an unsigned token by OAUTHBEARER;
-# +3 TLS, for clients with a certificate.
+# +3 TLS, for clients with a certificate; +8 for a relay on +9, which is the address that it gives to clients.
 
 fetch_kafka() {
     install_packages maven
@@ -22,9 +22,9 @@ launch_kafka() {
     cat >server.properties <<END
 process.roles=broker,controller
 node.id=1
-listeners=$plain,CONTROLLER://127.0.0.1:$((port + 1)),SSL://127.0.0.1:$((port + 3))
-advertised.listeners=$plain,SSL://localhost:$((port + 3))
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,SSL:SSL
+listeners=$plain,CONTROLLER://127.0.0.1:$((port + 1)),SSL://127.0.0.1:$((port + 3)),RELAYED://127.0.0.1:$((port + 8))
+advertised.listeners=$plain,SSL://localhost:$((port + 3)),RELAYED://127.0.0.1:$((port + 9))
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,SSL:SSL,RELAYED:PLAINTEXT
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@127.0.0.1:$((port + 1))
 log.dirs=$dir/data
@@ -55,3 +55,4 @@ END
 }
 
 url_kafka() { echo "kafka://127.0.0.1:$port"; }
+kafka_relayed_url() { echo "kafka://127.0.0.1:$((port + 8))"; }

@@ -1,5 +1,8 @@
 """The broker that scripts/with-broker names, and a way to it that can be broken."""
 
+import contextlib
+import http.client
+import json
 import os
 import re
 import sqlite3
@@ -18,12 +21,12 @@ class Traits:
 
 
 TRAITS = {
-    "sqlite": Traits(1200, False, longest_pause=6),
-    "rabbitmq3": Traits(1200, False),
-    "rabbitmq4": Traits(1200, False),
-    "activemq": Traits(1200, False),
-    "kafka": Traits(1200, True, longest_pause=13, parameters="partitions=6"),
-    "sqs": Traits(300, True, parameters="poll_wait=1s"),
+    "sqlite": Traits(800, False, longest_pause=6),
+    "rabbitmq3": Traits(800, False),
+    "rabbitmq4": Traits(800, False),
+    "activemq": Traits(800, False),
+    "kafka": Traits(800, True, longest_pause=13, parameters="partitions=6"),
+    "sqs": Traits(200, True, longest_pause=5, parameters="poll_wait=1s"),
 }
 
 
@@ -75,6 +78,15 @@ class Broker:
 
     def add_parameters(self, parameters: str) -> None:
         self.url += ("&" if "?" in self.url else "?") + parameters
+
+    def shorten_lease(self, queue: str) -> None:
+        """Makes an SQS queue that hides messages for 3 s rather than 20, so that a pause can outlast a lease."""
+        attributes = {"VisibilityTimeout": "3"} | ({"FifoQueue": "true"} if queue.endswith(".fifo") else {})
+        headers = {"Content-Type": "application/x-amz-json-1.0", "X-Amz-Target": "AmazonSQS.CreateQueue"}
+        with contextlib.closing(http.client.HTTPConnection(LOOPBACK, port_of(self.url))) as emulator:
+            emulator.request("POST", "/", json.dumps({"QueueName": queue, "Attributes": attributes}), headers)
+            if (reply := emulator.getresponse()).status != http.HTTPStatus.OK:
+                raise OSError(f"cannot create {queue}: {reply.read().decode()}")
 
     def control(self, verb: str, *words: str) -> str:
         """Runs a verb of scripts/brokers."""

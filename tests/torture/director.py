@@ -52,9 +52,13 @@ class Director:
 
     def run(self) -> None:
         plan, began = self._plan, time.monotonic()
+        if self._broker.name == "sqs":
+            for queue in ("work", "ordered.fifo", "onward", "dead"):
+                self._broker.shorten_lease(self._stage.prefix + queue)
         self._fill()
         for number, (name, fault) in zip(range(1, plan.faults + 1), self._deal(), strict=False):
             self._await_work(plan.messages * number // (plan.faults + 1))
+            self._surge()
             ledger = self._stage.ledger
             state = f"{ledger.count('confirmed')} confirmed, {len(ledger.owed)} in flight"
             print(f"{time.monotonic() - began:6.1f} s  fault {number}: {name} ({state})", flush=True)
@@ -92,7 +96,7 @@ class Director:
         return [(f"{verb} broker", partial(self._restart_broker, verb)) for verb in ("kill", "stop")]
 
     def _await_work(self, confirmed: int) -> None:
-        """Waits until that many are confirmed, publishers and handlers are both moving, and work is in flight."""
+        """Waits until that many are confirmed, and publishers and handlers are both moving."""
         stage, ledger = self._stage, self._stage.ledger
 
         def await_more(event: str) -> None:
@@ -104,7 +108,15 @@ class Director:
         while ledger.count("confirmed") < confirmed:
             await_more("confirmed")
         await_more("handled")
-        stage.wait_until(lambda: ledger.owed, "work to be in flight")
+
+    def _surge(self) -> None:
+        """Fills the workers' windows, so that a fault finds each with messages in hand."""
+        owed = self._stage.ledger.owed
+        if len(owed) < self._plan.rate:
+            for publisher in self._publishers.actors:
+                publisher.process.send_signal(signal.SIGUSR1)
+        self._stage.wait_for(lambda: len(owed) > self._plan.rate / 10, 1)
+        self._stage.wait_until(lambda: owed, "work to be in flight")
 
     def _settle(self) -> None:
         """Lets the workers finish, for as long as they make progress."""

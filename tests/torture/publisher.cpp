@@ -1,9 +1,11 @@
 // Publishes a seeded mix of tasks at a steady pace, and records which were confirmed. It ends at SIGTERM or at COUNT.
+// SIGUSR1 makes it send a second's worth at once.
 //
 //   torture_publisher NUMBER SEED PER_SECOND COUNT
 
 #include <millrace/broker.hpp>
 
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <random>
@@ -49,13 +51,14 @@ int main(int argc, char** argv) {
     const std::vector<std::string> words{argv + 1, argv + argc};
     const auto number = std::stoll(words.at(0));
     std::mt19937_64 random{(std::stoull(words.at(1)) << 16U) + static_cast<std::uint64_t>(number)};
-    const auto burst = (std::stoll(words.at(2)) + bursts_per_second - 1) / bursts_per_second;
+    const auto rate = std::stoll(words.at(2));
     const auto count = std::stoll(words.at(3));
 
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
     const auto broker = millrace::connect(torture::setting("MILLRACE_URL"));
     const auto work = broker.queue(torture::destination("work"));
@@ -65,10 +68,14 @@ int main(int argc, char** argv) {
     torture::record_start();
 
     const timespec pause{.tv_sec = 0, .tv_nsec = 1'000'000'000 / bursts_per_second};
-    for (std::int64_t index = 0; index < count; ++index) {
-        if (index % burst == 0 && sigtimedwait(&stop, nullptr, &pause) == SIGTERM) break;
-        const auto task = make_task(number, index, random);
-        publish(task.kind == "ordered" ? ordered : work, task);
+    for (std::int64_t index = 0; index < count;) {
+        const int signal = sigtimedwait(&signals, nullptr, &pause);
+        if (signal == SIGTERM) break;
+        const auto burst = signal == SIGUSR1 ? rate : (rate + bursts_per_second - 1) / bursts_per_second;
+        for (const auto end = std::min(count, index + burst); index < end; ++index) {
+            const auto task = make_task(number, index, random);
+            publish(task.kind == "ordered" ? ordered : work, task);
+        }
     }
     work.flush();
     ordered.flush();

@@ -38,7 +38,7 @@ class Stage:
         self.folder = folder
         self.ledger = Ledger(folder / "ledger")
         self.broker = Broker()
-        self._prefix = f"t{uuid.uuid4().hex[:12]}-"
+        self.prefix = f"t{uuid.uuid4().hex[:12]}-"
         self._actors: list[Actor] = []  # Those that ought to be running.
         self._launched = 0
 
@@ -52,7 +52,7 @@ class Stage:
         log = self.folder / f"{program}-{self._launched}.log"
         environment = os.environ | {
             "MILLRACE_URL": self.broker.url,
-            "TORTURE_PREFIX": self._prefix,
+            "TORTURE_PREFIX": self.prefix,
             "TORTURE_LEDGER": str(self.ledger.path),
             "TORTURE_FLAW": flaw,
         }
