@@ -43,7 +43,7 @@ Answer answer_as_aws(const Asked& asked) {
 class Sources : public testing::Test {
 protected:
     Sources() { std::filesystem::create_directories(home / ".aws"); }
-    ~Sources() override { std::filesystem::remove_all(home); }
+    void TearDown() override { std::filesystem::remove_all(home); }
 
     std::string write(const std::string& name, const std::string& text) const {
         std::ofstream{home / name} << text;

@@ -18,12 +18,11 @@ namespace millrace::aws {
 /// Work that the I/O thread does: a producer, a consumer or one blocking call.
 class Task {
 public:
+    virtual ~Task() = default;
+
     /// Called on the I/O thread, under the client's lock, whenever anything may have happened. Returns the latest time
     /// for the next step, or nothing once the task is over and has dropped its calls.
     virtual std::optional<Instant> step(Instant now) = 0;
-
-protected:
-    ~Task() = default;
 };
 
 /// Keeps credentials fresh while they are in use. For the I/O thread, which it never blocks.
