@@ -1,18 +1,13 @@
 // Any bytes give the same frames however they are split, and a message that is sent on reads back the same.
 
 #include <algorithm>
-#include <cstdint>
-#include <cstdlib>
 
 #include "drivers/stomp/message.hpp"
+#include "fuzz.hpp"
 
 namespace {
 
 using namespace millrace;
-
-void require(bool condition) {
-    if (!condition) std::abort();
-}
 
 void check_copy(const stomp::Frame& frame) {
     Arena arena{0};
@@ -25,12 +20,13 @@ void check_copy(const stomp::Frame& frame) {
     stomp::Parser parser;
     std::string_view input = bytes;
     const auto* sent = parser.next(input);
-    require(sent != nullptr && input.empty());
+    require(sent != nullptr && input.empty(), "a message is one frame");
     const auto copy = reader.read(*sent, arena, names).record;
-    require(copy.body == record.body && copy.key == record.key && copy.id == record.id);
-    require(std::ranges::equal(copy.headers, record.headers, [](const auto& one, const auto& other) {
-        return one.name == other.name && one.value == other.value;
-    }));
+    require(copy.body == record.body && copy.key == record.key && copy.id == record.id, "a copy keeps its fields");
+    require(std::ranges::equal(
+                copy.headers, record.headers,
+                [](const auto& one, const auto& other) { return one.name == other.name && one.value == other.value; }),
+            "a copy keeps its headers");
 }
 
 std::string frames_of(std::string_view bytes, std::size_t step) {
@@ -40,12 +36,9 @@ std::string frames_of(std::string_view bytes, std::size_t step) {
         buffer = buffer + std::string{bytes.substr(0, step)};  // A new buffer shows up a stale view.
         std::string_view input = buffer;
         while (true) {
-            const stomp::Frame* frame = nullptr;
-            try {
-                frame = parser.next(input);
-            } catch (const Error&) {
-                return seen + "refused";
-            }
+            const auto next = unless_refused([&] { return parser.next(input); });
+            if (!next) return seen + "refused";
+            const auto* frame = *next;
             if (frame == nullptr) break;
             check_copy(*frame);
             seen.append(frame->command).append(frame->body);
@@ -58,8 +51,6 @@ std::string frames_of(std::string_view bytes, std::size_t step) {
 
 }  // namespace
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    const std::string_view bytes{reinterpret_cast<const char*>(data), size};
-    require(frames_of(bytes, size) == frames_of(bytes, 1 + size % 7));
-    return 0;
+void fuzz(std::string_view input) {
+    require(frames_of(input, input.size()) == frames_of(input, 1 + input.size() % 7), "splitting changes nothing");
 }
