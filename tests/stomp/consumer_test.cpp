@@ -46,6 +46,17 @@ TEST_F(Consuming, KeepsTheOrderOfReturnedMessagesWhileItsWindowGrows) {
     EXPECT_EQ(seen.now(), numbers(2000));
 }
 
+TEST_F(Consuming, GivesMessagesBackAheadOfThoseGivenBackEarlier) {
+    queue.publish_all(numbers(30));
+    for (const std::size_t count : {20, 5, 1}) EXPECT_EQ(queue.peek(count, patience).size(), count);
+    auto held = receive(queue, 3);
+    held.pop_back();
+    queue.flush();
+    auto bodies = take_bodies(queue, 28);
+    bodies.insert(bodies.begin(), {std::string{held.at(0).message().body()}, std::string{held.at(1).message().body()}});
+    EXPECT_EQ(bodies, numbers(30));
+}
+
 TEST_F(Consuming, IgnoresAnAckFromBeforeAReconnect) {
     support::Relay relay{port_of(url)};
     const auto own = millrace::connect(url_of(relay)).queue(name);

@@ -60,7 +60,7 @@ private:
 
     net::Plan act(Instant now) override {
         box_.collect(orders_);
-        if (orders_.closing) return wind_up();
+        if (orders_.closing) return wind_up(now);
         if (stopped_) return {};
         if (has_quit()) throw Error{ErrorCode::unavailable, "it was time for a new one"};
         if (!is_open()) return {.wanted = true};
@@ -75,12 +75,12 @@ private:
         return plan;
     }
 
-    net::Plan wind_up() {
+    net::Plan wind_up(Instant now) {
         if (!subscription_) {
             box_.end(!doubtful_ && orders_.settlements.empty());
         } else if (has_quit()) {
             box_.end(!subscription_->owes_acks());
-        } else if (is_open() && subscription_->wind_up(orders_)) {
+        } else if (is_open() && subscription_->wind_up(orders_, now)) {
             quit();
         }
         return {};

@@ -21,6 +21,9 @@ constexpr std::size_t max_selector = 8000;
 /// How long a feed may be smaller than the room that emptied shelves have left.
 constexpr Duration starving_time = 20ms;
 
+constexpr std::string_view returned = "JMSRedelivered = TRUE";
+constexpr std::size_t max_sweep = 10'000;
+
 /// Ended subscriptions, and the messages that they had.
 constexpr std::size_t max_litter = 4096;
 
@@ -51,6 +54,9 @@ void Subscription::hear(const Frame& message, std::size_t input_size) {
         holdings_.add(message, input_size);
         ++feed_->unacked;
         ++arrivals_;
+        among_returns_ = !destination_.is_subscription() && !message.field("redelivered").empty();
+    } else if (sweep_ && id == sweep_->id) {
+        ++sweep_->found;
     } else if (errand_ != Errand::none && id == marker_) {
         on_marker();
     } else if (shelves_.contains(id)) {
@@ -79,8 +85,20 @@ net::Plan Subscription::step(net::Orders& orders, Instant now) {
     return {.wake = wake, .pace = 1ms * std::min<std::size_t>(depth / paced_prefetch, 4)};
 }
 
-bool Subscription::wind_up(const net::Orders& orders) {
+bool Subscription::wind_up(const net::Orders& orders, Instant now) {
     take_settlements(orders);
+    if (among_returns_ || sweep_) {
+        // Only a regroup gives messages back in order.
+        window_ = 0;
+        must_regroup_ = must_regroup_ || feed_;
+        holdings_.for_each([this](const Holding& holding) {
+            if (auto* held = holdings_.settle({holdings_.token(holding.sequence), driver::Settlement::Verb::release}))
+                release(*held);
+        });
+        write_acks(!must_regroup_);
+        review_feed(now);
+        if (must_regroup_) return false;
+    }
     write_acks(true);
     if (!unsent_acks_.empty()) return false;
     // The broker would end them in no order, and its messages return in the order that they end.
@@ -102,15 +120,12 @@ void Subscription::take_settlements(const net::Orders& orders) {
         holding->state == State::acked ? unsent_acks_.push_back(holding->sequence) : released.push_back(holding);
     }
     std::ranges::sort(released, std::greater{}, &Holding::sequence);
-    for (auto* holding : released) {
-        if (destination_.is_subscription()) {
-            holdings_.wait_again(*holding);
-            continue;
-        }
-        must_regroup_ = true;
-        if (const auto shelf = shelves_.find(holding->subscription); shelf != shelves_.end())
-            shelf->second.spoilt = true;
-    }
+    for (auto* holding : released) destination_.is_subscription() ? holdings_.wait_again(*holding) : release(*holding);
+}
+
+void Subscription::release(Holding& holding) {
+    must_regroup_ = has_released_ = true;
+    if (const auto shelf = shelves_.find(holding.subscription); shelf != shelves_.end()) shelf->second.spoilt = true;
 }
 
 void Subscription::write_acks(bool of_the_feed) {
@@ -149,7 +164,7 @@ Instant Subscription::review_feed(Instant now) {
         must_regroup_ = generous_ = true;
         starved_ = never;
     }
-    if (must_regroup_ && errand_ == Errand::none) quiet_ || feed_is_full() ? regroup() : ask(Errand::quieten);
+    if (must_regroup_ && errand_ == Errand::none) prepare_to_regroup();
     if (!feed_ && !must_regroup_) {
         const auto taken = holdings_.unsettled();
         if (taken < window_) open_feed(generous_ ? window_ : window_ - taken);
@@ -161,6 +176,17 @@ Instant Subscription::review_feed(Instant now) {
 void Subscription::open_feed(std::size_t prefetch) {
     feed_ = {.id = ++last_id_, .prefetch = prefetch};
     put_subscription(out_, std::to_string(feed_->id), destination_, prefetch);
+}
+
+void Subscription::prepare_to_regroup() {
+    if (!quiet_ && !feed_is_full()) {
+        ask(Errand::quieten);
+    } else if (!sweep_ && among_returns_ && (has_released_ || holdings_.has_waiting())) {
+        sweep_ = {.id = select(returned, max_sweep)};
+        ask(Errand::quieten);
+    } else {
+        regroup();
+    }
 }
 
 void Subscription::regroup() {
@@ -178,15 +204,20 @@ void Subscription::regroup() {
         if (!ending.contains(holding.subscription)) return;
         holding.state == State::released ? holdings_.forget(holding) : in_use.push_back(&holding);
     });
+    // The sweep would take whatever else is given back. One that its finds exactly fill will not.
+    const auto sweep = std::exchange(sweep_, std::nullopt);
+    const auto lifted = sweep && sweep->found > 0 ? select(returned, sweep->found) : 0;
+    if (sweep) unsubscribe(sweep->id, sweep->found);
     shelve(in_use);
     for (const auto& [id, unacked] : ending) unsubscribe(id, unacked);
+    if (lifted != 0) unsubscribe(lifted, sweep->found);
     if (!in_use.empty()) ask(Errand::shelve);
-    must_regroup_ = quiet_ = false;
+    must_regroup_ = has_released_ = quiet_ = false;
 }
 
 void Subscription::shelve(const std::vector<Holding*>& holdings) {
     for (auto next = holdings.begin(); next != holdings.end();) {
-        const auto id = ++last_id_;
+        const auto id = last_id_ + 1;
         auto& count = shelves_[id].unacked;
         std::string selector = "JMSMessageID IN (";
         for (; next != holdings.end() && selector.size() < max_selector; ++next, ++count) {
@@ -198,15 +229,20 @@ void Subscription::shelve(const std::vector<Holding*>& holdings) {
             holding.subscription = id;
         }
         selector.back() = ')';
-        // The highest priority, 127, would take over from an exclusive consumer.
-        put_frame(out_, "SUBSCRIBE",
-                  {{"id", std::to_string(id)},
-                   {"destination", destination_.path()},
-                   {"ack", "client-individual"},
-                   {"activemq.prefetchSize", std::to_string(count)},
-                   {"activemq.priority", "126"},
-                   {"selector", selector}});
+        select(selector, count);
     }
+}
+
+std::uint32_t Subscription::select(std::string_view selector, std::size_t prefetch) {
+    // The highest priority, 127, would take over from an exclusive consumer.
+    put_frame(out_, "SUBSCRIBE",
+              {{"id", std::to_string(++last_id_)},
+               {"destination", destination_.path()},
+               {"ack", "client-individual"},
+               {"activemq.prefetchSize", std::to_string(prefetch)},
+               {"activemq.priority", "126"},
+               {"selector", selector}});
+    return last_id_;
 }
 
 void Subscription::on_shelved(const Frame& message) {

@@ -21,6 +21,9 @@ namespace millrace::stomp {
 /// that are still in use. Then the feed ends, and in that one step the broker moves those to the shelves and puts the
 /// rest back. They are acked there, and a shelf ends once it is empty.
 ///
+/// The broker puts what is given back behind all that was given back earlier and still waits. Where there may be any
+/// such, a *sweep* first counts it, so that it can be lifted out of the queue and put back last.
+///
 /// A topic's subscription never regroups: nobody else could take its messages, so they wait here.
 class Subscription {
 public:
@@ -40,7 +43,7 @@ public:
     net::Plan step(net::Orders& orders, Instant now);
 
     /// For closing orders. True once every ack is written, and every subscription ended.
-    bool wind_up(const net::Orders& orders);
+    bool wind_up(const net::Orders& orders, Instant now);
 
     void report_lost();
 
@@ -58,7 +61,13 @@ private:
         bool spoilt = false;  ///< One of its messages was released.
     };
 
+    struct Sweep {
+        std::uint32_t id = 0;
+        std::size_t found = 0;
+    };
+
     void take_settlements(const net::Orders& orders);
+    void release(Holding& holding);
     void write_acks(bool of_the_feed);
     void leave(Holding& holding);
 
@@ -66,9 +75,11 @@ private:
     bool feed_is_full() const { return !feed_ || feed_->unacked >= feed_->prefetch; }
     Instant review_feed(Instant now);
     void open_feed(std::size_t prefetch);
+    void prepare_to_regroup();
     void regroup();
     void shelve(const std::vector<Holding*>& holdings);
     void on_shelved(const Frame& message);
+    std::uint32_t select(std::string_view selector, std::size_t prefetch);
     void unsubscribe(std::uint32_t id, std::size_t unacked);
 
     void ask(Errand errand);
@@ -84,13 +95,15 @@ private:
     std::optional<Feed> feed_;
     std::map<std::uint32_t, Shelf> shelves_;
     std::map<std::string, std::uint64_t, std::less<>> moving_;  ///< From message ids to sequences.
+    std::optional<Sweep> sweep_;
     std::uint32_t last_id_ = 0;
 
     std::size_t window_ = 0;
-    bool must_regroup_ = false;
-    bool quiet_ = false;       ///< Since it was asked to regroup, the feed has brought all that it would.
-    bool generous_ = false;    ///< The next feed gets the whole window, whatever is shelved.
-    Instant starved_ = never;  ///< When the feed will have been too small for too long.
+    bool must_regroup_ = false, has_released_ = false;
+    bool among_returns_ = false;  ///< The last message had been given back before, so the next may have been too.
+    bool quiet_ = false;          ///< Since it was asked to regroup, the feed has brought all that it would.
+    bool generous_ = false;       ///< The next feed gets the whole window, whatever is shelved.
+    Instant starved_ = never;     ///< When the feed will have been too small for too long.
 
     Errand errand_ = Errand::none;
     std::uint32_t marker_ = 0;
