@@ -1,10 +1,14 @@
 """A message that crashes the worker is found, and no other is blamed."""
 
+import json
+import os
 import resource
 import subprocess
+import time
 import unittest
+import urllib.request
 
-from programs import PATIENCE, SUBJECT, ProgramTest
+from programs import BROKER, PATIENCE, SUBJECT, ProgramTest
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
@@ -16,6 +20,11 @@ class Quarantine(ProgramTest):
         self.env = {"MILLRACE_STATE_DIR": str(self.state)}
 
     def publish(self, queue, bodies):
+        if BROKER == "sqs":
+            # What a crashed worker held stays hidden for the queue's visibility timeout, so this one is short.
+            request = json.dumps({"QueueName": self.name + queue, "Attributes": {"VisibilityTimeout": "3"}}).encode()
+            headers = {"Content-Type": "application/x-amz-json-1.0", "X-Amz-Target": "AmazonSQS.CreateQueue"}
+            urllib.request.urlopen(urllib.request.Request(os.environ["AWS_ENDPOINT_URL"], request, headers)).close()
         self.millrace("publish", self.name + queue, stdin="\n".join(bodies).encode())
 
     def dead(self, queue, *words):
@@ -30,6 +39,8 @@ class Quarantine(ProgramTest):
             words = [SUBJECT, "--concurrency", "3", "--messaging-only", "--drain"]
             done = subprocess.run(words, capture_output=True, env=self.environment(self.env), timeout=PATIENCE, check=False)
             handled.update(done.stdout.decode().splitlines())
+            if done.returncode != 0 and BROKER == "sqs":
+                time.sleep(3)  # SQS cannot tell that the worker has gone, and gives no sign when its leases end.
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertLessEqual({f"{queue} {nap}" for queue in ("orders", "audit") for nap in naps}, handled)
         [letter] = self.dead("orders")
