@@ -103,7 +103,8 @@ std::pair<Token, Token> Reader::await_loss() {
 void Reader::link(const Error* down) noexcept {
     change([&] {
         up_ = down == nullptr;
-        if (down != nullptr) downs_.push_back(*down);
+        // A plain copy would share its text through a count in libstdc++, which ThreadSanitizer cannot see.
+        if (down != nullptr) downs_.emplace_back(down->code(), down->what());
     });
 }
 

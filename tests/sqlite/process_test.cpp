@@ -200,6 +200,7 @@ void join_crowd(Driver& driver, int index, bool hoarder, Tally& tally) {
         handle();
         handle();
         Child::suspend();
+        hoard.pop_back();  // Only what is unsettled is reported as lost.
         reader.settle(hoard);
         reader.await_loss();
     }

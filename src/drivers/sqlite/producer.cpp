@@ -117,12 +117,12 @@ public:
     }
 
     void failed(const Error& error) override {
+        const std::scoped_lock lock{mutex_};
         const auto code = error.code() == ErrorCode::not_found ? ErrorCode::unroutable : error.code();
         const Error certain{code, error.what()};
         backoff_.fail();
         const auto now = std::chrono::steady_clock::now();
         const bool stalled = code == ErrorCode::full && stall_ && now - stall_->since >= patience;
-        const std::scoped_lock lock{mutex_};
         writing_ = false;
         const auto taken = std::min(std::max(taken_, written_), current_.sends.size());
         for (auto& send : std::span{current_.sends}.first(error.may_arrive() ? taken : 0)) send.doubtful = true;
@@ -140,11 +140,11 @@ public:
     }
 
     void overdue() override {
+        const std::scoped_lock lock{mutex_};
         const auto error = file_error(ErrorCode::timeout, writer_.settings().path,
                                       "it did not answer in time; check the disk, and who else has the file locked");
         const auto now = std::chrono::steady_clock::now();
         const auto is_over = [&](const Send& send) { return is_late(send, now); };
-        const std::scoped_lock lock{mutex_};
         fail(current_, writing_ ? error.with_unknown_outcome() : error, is_over);
         fail_waiting(error, is_over);
     }
