@@ -142,7 +142,7 @@ TEST_F(Publishing, RefusesADelayWhereTheSchedulerIsOff) {
     const auto own = millrace::connect(url_of("guarded")).queue(name);
     EXPECT_THAT([&] { own.publish("late", {.delay = 1s}); }, fails_with(ErrorCode::unsupported));
 
-    struct : millrace::driver::Outbox {
+    struct Answers final : millrace::driver::Outbox {
         void confirmed(std::span<const millrace::driver::Receipt> receipts) noexcept override {
             for (const auto& receipt : receipts) seen.add(receipt.error != nullptr ? receipt.error->what() : "sent");
         }

@@ -77,9 +77,9 @@ TEST(Frames, AreReadOnceHoweverSmallThePieces) {
 }
 
 TEST(Escapes, RoundTripAndKeepWhatIsUnknown) {
-    EXPECT_EQ(escape("a:b\\c\r\n"), "a\\cb\\\\c\\r\\n");
+    EXPECT_EQ(escape("a:b\\c\r\n"), R"(a\cb\\c\r\n)");
     std::string text;
-    append_unescaped(text, "a\\cb\\\\c\\r\\n\\t\\");
+    append_unescaped(text, R"(a\cb\\c\r\n\t\)");
     EXPECT_EQ(text, "a:b\\c\r\n\\t\\");
 }
 

@@ -51,9 +51,9 @@ private:
 
     void hear(const Frame& frame) override {
         if (frame.command == "ERROR") {
-            auto error = error_of(frame);
+            const auto error = error_of(frame);
             if (!has_worked_ && !error.retryable()) give_up(error);
-            throw error;
+            throw Error{error};
         }
         if (frame.command == "MESSAGE" && subscription_) subscription_->hear(frame, input_size());
     }

@@ -167,8 +167,8 @@ driver::Incoming MessageReader::read(const Frame& frame, Arena& arena, Names& na
     headers_.clear();
     names = {};
     // Of a repeated header the first counts, so it is read last.
-    for (auto field = frame.fields.rbegin(); field != frame.fields.rend(); ++field) {
-        auto [name, value] = *field;
+    for (auto index = frame.fields.size(); index-- > 0;) {
+        auto [name, value] = frame.fields[index];
         switch (role_of(name)) {
             case Role::broker: break;
             case Role::priority:
