@@ -21,7 +21,7 @@ class Traits:
 
 
 TRAITS = {
-    "sqlite": Traits(800, False, longest_pause=6),
+    "sqlite": Traits(800, True, longest_pause=6),
     "rabbitmq3": Traits(800, False),
     "rabbitmq4": Traits(800, False),
     "activemq": Traits(800, False),
