@@ -57,6 +57,27 @@ TEST_F(Consuming, GivesMessagesBackAheadOfThoseGivenBackEarlier) {
     EXPECT_EQ(bodies, numbers(30));
 }
 
+TEST_F(Consuming, KeepsOrderWhenAnOrderedWorkerIsCutOffWhileReturnedMessagesWait) {
+    support::Relay relay{port_of(url)};
+    queue.publish_all(numbers(100), {.key = "one"});
+    EXPECT_EQ(queue.peek(50, patience).size(), 50U);
+    Seen begun;
+    auto app = make_app();
+    app.queue(name, {.url = url_of(relay), .ordered = true, .prefetch = 4});
+    app.on(name, [&](const Message&, millrace::Context& context) {
+        begun.add("");
+        EXPECT_TRUE(eventually([&] { return context.stopping().stop_requested(); }));
+        return millrace::Outcome::release();
+    });
+    {
+        const auto worker = app.start({.grace = a_moment});
+        begun.await(1);
+        relay.freeze();
+    }
+    relay.cut();
+    EXPECT_EQ(take_bodies(queue, 100), numbers(100));
+}
+
 TEST_F(Consuming, IgnoresAnAckFromBeforeAReconnect) {
     support::Relay relay{port_of(url)};
     const auto own = millrace::connect(url_of(relay)).queue(name);

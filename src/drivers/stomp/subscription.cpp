@@ -13,7 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 using State = Holding::State;
 
-constexpr std::size_t topic_prefetch = 1000;
+/// No window is deeper.
+constexpr std::size_t fixed_prefetch = 1000;
 
 /// A header's line may have 10 KiB.
 constexpr std::size_t max_selector = 8000;
@@ -38,9 +39,14 @@ void append_literal(std::string& selector, std::string_view text) {
 
 }  // namespace
 
-Subscription::Subscription(std::string& out, const Destination& destination, std::uint32_t epoch, driver::Inbox& inbox)
-    : out_(out), destination_(destination), inbox_(inbox), holdings_(epoch) {
-    if (destination_.is_subscription()) open_feed(topic_prefetch);
+Subscription::Subscription(std::string& out, const Destination& destination, bool ordered, std::uint32_t epoch,
+                           driver::Inbox& inbox)
+    : out_(out),
+      destination_(destination),
+      fixed_(ordered || destination.is_subscription()),
+      inbox_(inbox),
+      holdings_(epoch) {
+    if (fixed_) open_feed(fixed_prefetch);
     ask(Errand::attach);
 }
 
@@ -54,7 +60,7 @@ void Subscription::hear(const Frame& message, std::size_t input_size) {
         holdings_.add(message, input_size);
         ++feed_->unacked;
         ++arrivals_;
-        among_returns_ = !destination_.is_subscription() && !message.field("redelivered").empty();
+        among_returns_ = !fixed_ && !message.field("redelivered").empty();
     } else if (sweep_ && id == sweep_->id) {
         ++sweep_->found;
     } else if (errand_ != Errand::none && id == marker_) {
@@ -66,7 +72,7 @@ void Subscription::hear(const Frame& message, std::size_t input_size) {
 }
 
 net::Plan Subscription::step(net::Orders& orders, Instant now) {
-    if (std::exchange(window_, orders.window.messages) != window_ && feed_ && !destination_.is_subscription()) {
+    if (std::exchange(window_, orders.window.messages) != window_ && feed_ && !fixed_) {
         must_regroup_ = must_regroup_ || feed_->prefetch + shelved() != window_;
     }
     take_settlements(orders);
@@ -76,7 +82,7 @@ net::Plan Subscription::step(net::Orders& orders, Instant now) {
     // Acks make the feed bring more. What is on its way when it ends goes back behind other returned messages, and so
     // out of order. So it gets no acks until then, and ends only when it is full or the queue has nothing for it.
     write_acks(!must_regroup_);
-    const auto wake = destination_.is_subscription() ? never : review_feed(now);
+    const auto wake = fixed_ ? never : review_feed(now);
     answer_probe(orders);
 
     heat_.add(arrivals_ - std::exchange(arrivals_at_step_, arrivals_), now);
@@ -120,7 +126,7 @@ void Subscription::take_settlements(const net::Orders& orders) {
         holding->state == State::acked ? unsent_acks_.push_back(holding->sequence) : released.push_back(holding);
     }
     std::ranges::sort(released, std::greater{}, &Holding::sequence);
-    for (auto* holding : released) destination_.is_subscription() ? holdings_.wait_again(*holding) : release(*holding);
+    for (auto* holding : released) fixed_ ? holdings_.wait_again(*holding) : release(*holding);
 }
 
 void Subscription::release(Holding& holding) {

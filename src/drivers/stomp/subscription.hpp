@@ -24,10 +24,13 @@ namespace millrace::stomp {
 /// The broker puts what is given back behind all that was given back earlier and still waits. Where there may be any
 /// such, a *sweep* first counts it, so that it can be lifted out of the queue and put back last.
 ///
-/// A topic's subscription never regroups: nobody else could take its messages, so they wait here.
+/// A *fixed* feed never regroups, and what is past the window or released waits here. A topic's is fixed, since nobody
+/// else could take its messages. So is an ordered one. No sweep comes before a crash, so its messages go back in order
+/// only if it was deep enough to take all that had been given back before.
 class Subscription {
 public:
-    Subscription(std::string& out, const Destination& destination, std::uint32_t epoch, driver::Inbox& inbox);
+    Subscription(std::string& out, const Destination& destination, bool ordered, std::uint32_t epoch,
+                 driver::Inbox& inbox);
 
     /// Whether the broker has let us read the destination.
     bool attached() const { return attached_; }
@@ -88,6 +91,7 @@ private:
 
     std::string& out_;
     const Destination& destination_;
+    const bool fixed_;
     driver::Inbox& inbox_;
 
     Holdings holdings_;
