@@ -78,6 +78,25 @@ TEST_F(Consuming, KeepsOrderWhenAnOrderedWorkerIsCutOffWhileReturnedMessagesWait
     EXPECT_EQ(take_bodies(queue, 100), numbers(100));
 }
 
+TEST_F(Consuming, KeepsOrderWhileTheBrokerHasNotNoticedThatAnOrderedWorkerIsGone) {
+    support::Relay relay{port_of(url)};
+    Seen seen;
+    const auto start_on = [&](const std::string& way) {
+        auto app = make_app();
+        app.queue(name, {.url = way, .ordered = true});
+        app.on(name, [&](const Message& message) { seen.add(message.body()); });
+        return app.start({.grace = a_moment});
+    };
+    auto gone = start_on(url_of(relay));
+    relay.freeze();
+    gone.stop();
+    gone.wait();
+    const auto successor = start_on(url);
+    queue.publish_all(numbers(100), {.key = "one"});
+    relay.cut();
+    EXPECT_EQ(seen.await(100), numbers(100));
+}
+
 TEST_F(Consuming, IgnoresAnAckFromBeforeAReconnect) {
     support::Relay relay{port_of(url)};
     const auto own = millrace::connect(url_of(relay)).queue(name);

@@ -16,12 +16,14 @@ void put_marker_request(std::string& out, std::string_view id, const Destination
     put_frame(out, "SUBSCRIBE", {{"id", id}, {"destination", queue}, {"browser", "true"}, {"selector", "FALSE"}});
 }
 
-void put_subscription(std::string& out, std::string_view id, const Destination& destination, std::size_t prefetch) {
+void put_subscription(std::string& out, std::string_view id, const Destination& destination, std::size_t prefetch,
+                      bool exclusive) {
     put_frame(out, "SUBSCRIBE",
               {{"id", id},
                {"destination", destination.path()},
                {"ack", "client-individual"},
                {"activemq.prefetchSize", std::to_string(prefetch)},
+               {"activemq.exclusive", exclusive ? "true" : ""},
                {"activemq.subscriptionName", destination.kind == Destination::Kind::durable ? "millrace" : ""}});
 }
 

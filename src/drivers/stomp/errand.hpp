@@ -16,7 +16,9 @@ namespace millrace::stomp {
 void put_marker_request(std::string& out, std::string_view id, const Destination& destination);
 
 /// Subscribes so that `prefetch` messages may be unacked. A refusal comes as an ERROR before any later marker.
-void put_subscription(std::string& out, std::string_view id, const Destination& destination, std::size_t prefetch);
+/// A queue delivers only to the oldest of its `exclusive` subscriptions.
+void put_subscription(std::string& out, std::string_view id, const Destination& destination, std::size_t prefetch,
+                      bool exclusive = false);
 
 class Errand {
 public:

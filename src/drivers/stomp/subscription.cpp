@@ -181,7 +181,9 @@ Instant Subscription::review_feed(Instant now) {
 
 void Subscription::open_feed(std::size_t prefetch) {
     feed_ = {.id = ++last_id_, .prefetch = prefetch};
-    put_subscription(out_, std::to_string(feed_->id), destination_, prefetch);
+    // The broker may still hold messages for a connection that is dead, and an ordered feed must not get ahead of them.
+    const bool exclusive = fixed_ && !destination_.is_subscription();
+    put_subscription(out_, std::to_string(feed_->id), destination_, prefetch, exclusive);
 }
 
 void Subscription::prepare_to_regroup() {
