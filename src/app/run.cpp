@@ -33,10 +33,10 @@ std::string what_is_left(const Health& health) {
 }
 
 /// Ends the process whatever its threads are doing. Even the logger and stdout get only a moment.
-[[noreturn]] void exit_now(const detail::Supervisor& supervisor, std::string_view why) {
+[[noreturn]] void exit_now(Log& log, std::string_view why, const Health& health) {
     detail::CrashJournal::forget_all();
     const auto flushed = std::async(std::launch::async, [&] {
-        supervisor.log().write(LogLevel::error, "", fmt::format("{}; {}", why, what_is_left(supervisor.health())));
+        log.write(LogLevel::error, "", fmt::format("{}; {}", why, what_is_left(health)));
         std::cout.flush();
         static_cast<void>(std::fflush(stdout));
     });
@@ -47,12 +47,15 @@ std::string what_is_left(const Health& health) {
 int work(const detail::Registry& registry, const RunOptions& options) {
     const detail::Signals signals;
     const auto crew = detail::launch(registry, options);
+    Health health;  // From before the end of the grace period, which lets go of some messages.
     while (true) {
         if (crew->wait(signal_check)) {
             if (crew->ended()) return crew->supervisor().exit_code();
-            exit_now(crew->supervisor(), fmt::format("the grace period of {} is over", format_duration(options.grace)));
+            exit_now(registry.log(), fmt::format("the grace period of {} is over", format_duration(options.grace)),
+                     health);
         }
-        if (signals.count() > 1) exit_now(crew->supervisor(), "a second signal came");
+        if (signals.count() > 0 || crew->supervisor().deadline() != never) health = crew->supervisor().health();
+        if (signals.count() > 1) exit_now(registry.log(), "a second signal came", health);
         if (signals.count() > 0) crew->stop();
     }
 }
