@@ -76,6 +76,10 @@ class Broker:
         port = port_of(self.control("url", "relayed"))
         return Relay(port, port + 1)
 
+    def use_as_given(self) -> None:
+        """Leaves out the relay, and goes back to the driver's defaults."""
+        self.url = os.environ["BROKER_URL"]
+
     def add_parameters(self, parameters: str) -> None:
         self.url += ("&" if "?" in self.url else "?") + parameters
 

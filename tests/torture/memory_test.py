@@ -1,6 +1,5 @@
 """Resident memory must not grow with the number of messages."""
 
-import os
 import re
 import subprocess
 import unittest
@@ -41,7 +40,7 @@ class MemoryTest(StagedTest):
 class Flowing(MemoryTest):
     def setUp(self) -> None:
         super().setUp()
-        self.broker.url = os.environ["BROKER_URL"]  # The relay would only slow these down.
+        self.broker.use_as_given()  # The relay would only slow these down.
 
     def assert_publisher_flat(self, first: int, last: int) -> None:
         publisher = self.flood("publish", ENDLESS)

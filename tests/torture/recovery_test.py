@@ -20,6 +20,7 @@ class RecoveryTest(StagedTest):
 
 class Orphans(RecoveryTest):
     def test_a_killed_workers_messages_reach_another_in_time(self) -> None:
+        self.broker.use_as_given()
         self.stage.kill(self.worker_with_messages_in_hand("hang", "--handle", "work", *ORDERED))
         killed = time.monotonic()
         self.stage.start("worker", *UNORDERED, *ORDERED)
