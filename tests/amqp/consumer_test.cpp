@@ -86,6 +86,22 @@ TEST_P(EachQueueType, WhatIsReleasedKeepsItsPlaceAndIsNeverDropped) {
     }
 }
 
+TEST_P(EachQueueType, WhatIsHandedBackAtAStopKeepsItsOrder) {
+    sender.publish_all(numbers(300));
+    {
+        Receiver receiver{*driver, queue, 100};
+        receiver.take(10);
+        const auto running = receiver.next();
+        receiver->window({});
+        for (int i = 0; i < 60; ++i) receiver.settle(receiver.next(), Verb::release);
+        receiver.settle(running, Verb::release);
+        EXPECT_TRUE(receiver->close(deadline_in(patience)));
+    }
+    auto expected = numbers(300);
+    expected.erase(expected.begin(), expected.begin() + 10);
+    EXPECT_EQ(Receiver(*driver, queue).take(290), expected);
+}
+
 TEST_P(EachQueueType, AnAckFromBeforeAReconnectIsDropped) {
     sender.publish_all({"a"});
     Receiver receiver{*driver, queue};

@@ -36,7 +36,8 @@ struct Letter {
     Deadline deadline{};
     ladder::Rungs rungs = 0;
     State state = State::waiting;
-    bool exposed = false;  ///< It was written to a connection that then broke.
+    bool exposed = false;  ///< The broker may have taken an earlier try.
+    std::uint8_t rejections = 0;
     bool doubted = false;  ///< It was among several unconfirmed when the broker refused one.
     bool suspect = false;  ///< It is written alone, to see whether it was the one.
 };

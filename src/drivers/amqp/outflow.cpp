@@ -17,6 +17,9 @@ using State = Letter::State;
 /// The class, the weight and the size of the body come before the properties.
 constexpr std::size_t header_overhead = 12;
 
+/// A quorum queue also rejects for a moment while it is being deleted or made, so a message gets a few tries.
+constexpr int most_rejections = 4;
+
 class Declarations final : public Errand {
 public:
     Declarations(Session& session, const std::vector<Request>& requests) : Errand(session) {
@@ -33,6 +36,8 @@ std::optional<std::size_t> size_limit_in(const Reply& reply) {
 Error for_a_message(const Error& error) {
     return error.code() == ErrorCode::not_found ? Error{ErrorCode::unroutable, error.what()} : error;
 }
+
+Error rejection() { return {ErrorCode::full, "RabbitMQ rejected the message: a queue is full, or has failed"}; }
 
 std::string id_of(const Letter& letter) {
     const auto native = native_mark + std::string{letter.properties()};
@@ -56,10 +61,10 @@ Outflow::Outflow(Session& session, const driver::Address& address, driver::Decla
 
 Instant Outflow::step(Instant now) {
     if (resend_ && backlog_.owed() == 0) start_over();
-    if (std::exchange(setback_, false)) retry_at_ = now + backoff_.next();
-    if (session_.is_open() && now >= retry_at_ && !resend_) advance(now);
+    if (!resend_ && !setback_ && session_.is_open() && now >= retry_at_) advance(now);
+    if (!resend_ && std::exchange(setback_, false)) retry_at_ = now + backoff_.next();
     if (now >= backlog_.next_deadline()) backlog_.expire(now, overdue());
-    return std::min(backlog_.next_deadline(), setback_ ? now : now < retry_at_ ? retry_at_ : never);
+    return std::min(backlog_.next_deadline(), now < retry_at_ ? retry_at_ : never);
 }
 
 void Outflow::advance(Instant now) {
@@ -87,6 +92,7 @@ void Outflow::advance(Instant now) {
 }
 
 std::optional<Error> Outflow::fault_in(const Letter& letter) const {
+    if (letter.rejections > 0 && letter.serial < last_confirmed_) return rejection();  // It has lost its place.
     if (letter.body_size > size_limit_) {
         return Error{ErrorCode::too_large,
                      fmt::format("the body is {}, and RabbitMQ's max_message_size is {}; send a reference to the data",
@@ -196,7 +202,7 @@ void Outflow::on_return() {
     if (declare_ == driver::Declare::no) {
         backlog_.fail(*letter, *trouble_);
     } else {
-        resend_ = true;
+        resend_ = setback_ = true;
     }
 }
 
@@ -207,14 +213,18 @@ void Outflow::on_confirm(const Frame& frame) {
     const bool taken = frame.method() == Method::basic_ack;
     backlog_.confirm(number, multiple, [&](Letter& letter) {
         if (letter.state == State::returned) return;
-        if (!taken) {
-            backlog_.fail(letter, {ErrorCode::full, "RabbitMQ rejected the message: a queue is full, or has failed"});
-            return;
+        if (taken) {
+            proven_size_ = std::max(proven_size_, letter.body_size);
+            last_confirmed_ = std::max(last_confirmed_, letter.serial);
+            backlog_.answer(letter);
+            backoff_.reset();
+            trouble_.reset();
+        } else if (to_topic_ || ++letter.rejections == most_rejections) {
+            backlog_.fail(letter, rejection());
+            backoff_.reset();
+        } else {
+            letter.exposed = resend_ = setback_ = true;
         }
-        proven_size_ = std::max(proven_size_, letter.body_size);
-        backlog_.answer(letter);
-        backoff_.reset();
-        trouble_.reset();
     });
 }
 
@@ -246,7 +256,7 @@ void Outflow::refused(const Reply& reply) {
 }
 
 void Outflow::start_over() {
-    if (std::exchange(resend_, false)) setback_ = true;
+    resend_ = false;
     channel_.close();
     errand_.reset();
     returns_ = {};

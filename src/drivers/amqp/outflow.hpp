@@ -60,12 +60,13 @@ private:
     bool attached_ = false;
     std::uint64_t checking_through_ = 0;  ///< The last serial that the errands in progress vouch for.
     std::uint64_t checked_through_ = 0;   ///< Delayed messages up to this serial may go.
+    std::uint64_t last_confirmed_ = 0;    ///< The latest serial that the broker has taken.
     ladder::Rungs needed_rungs_ = 0, made_rungs_ = 0;
 
-    bool resend_ = false;                ///< Something was returned, so start over once the confirms are in.
-    bool held_alone_ = false;            ///< The last message written is a suspect.
-    bool setback_ = false;               ///< Back off before the next try.
-    std::size_t size_limit_ = max_body;  ///< Lowered when the broker names its own.
+    bool resend_ = false;      ///< Something was returned or rejected, so start over once the confirms are in.
+    bool held_alone_ = false;  ///< The last message written is a suspect.
+    bool setback_ = false;     ///< Back off before the next try.
+    std::size_t size_limit_ = max_body;                 ///< Lowered when the broker names its own.
     std::size_t proven_size_ = std::size_t{64} * 1024;  ///< A larger body might be refused.
     std::optional<Error> trouble_;                      ///< Why nothing is being confirmed.
     net::Backoff backoff_;

@@ -23,16 +23,20 @@ constexpr Duration stall_limit = 250ms;
 /// How long a queue may take to act on a settlement. AMQP confirms none, and a count can overtake them.
 constexpr Duration settling_time = 200ms;
 
-/// A quorum queue takes back the deliveries that a cancel overtakes, counts them, and may reorder them. So a resize
-/// first withholds its answers until the prefetch is spent and nothing is on its way, or for this long.
-constexpr Duration draining_time = 25ms;
+/// A quorum queue takes back the deliveries that a cancel overtakes, counts them, and reorders them. So a cancel first
+/// waits until the prefetch is spent or the queue is empty, for at most this long.
+constexpr Duration draining_time = 1s;
 
 /// How long it may take for those deliveries to count as ready again.
 constexpr Duration taking_back_time = 50ms;
 
-/// While 32 releases await their commit, the channel of a quorum queue keeps later acks back, and loses them if it is
-/// closed. Nothing says when they have gone, so after a run of releases a close waits.
-constexpr std::size_t run_of_releases = 16;
+/// A quorum queue redelivers in the order of release, but a closing channel returns all that it holds in queue order.
+/// A window of zero often comes before a close, so releases then wait up to this long for earlier deliveries.
+constexpr Duration parking_time = 500ms;
+
+/// While 32 answers await their commit, the channel of a quorum queue keeps later ones back, and loses them if it is
+/// closed. Nothing says when they have gone, so after a run of answers a close waits.
+constexpr std::size_t run_of_answers = 16;
 constexpr Duration linger = 100ms;
 
 /// A paced round trip takes about 3 ms, which a shallower window than this could not cover.
@@ -67,58 +71,84 @@ void Subscription::refused(const Reply& reply) {
                                  reply.text)};
 }
 
+// Padded, because a quorum queue returns what a closed channel held in the order of these names.
+std::string Subscription::consumer_tag() const { return fmt::format("millrace-{:010}", subscriptions_); }
+
 Tenant::Wish Subscription::step(Orders& orders, Instant now) {
-    hand_over(now);
+    if (auto batch = take_arrivals(now); !batch.items.empty()) inbox_.deliver(std::move(batch));
     obey(orders, now);
     probe(orders, now);
     if (failure_) return {.wake = now};
     if (channel_.waiting()) return {.pace = 0s};
-    if (state_ == State::draining) return {.wake = drain_ends_, .pace = 0s};
-    return {.wake = std::min(stalls_at(), probe_ ? probe_->next_count : never), .pace = pace(now)};
+    if (state_ == State::draining) return {.wake = next_count_, .pace = 0s};
+    return {.wake = std::min({stalls_at(), parked_until_, probe_ ? next_count_ : never}), .pace = pace(now)};
 }
 
-void Subscription::hand_over(Instant now) {
-    if (assembler_.size() == 0) return;
+driver::Batch Subscription::take_arrivals(Instant now) {
+    if (assembler_.size() == 0) return {};
     auto batch = assembler_.take(epoch_);
     for (const auto& item : batch.items) unsettled_.add(item.token.sequence);
     last_tag_ = unsettled_.last();
     delivered_ = now;
     heat_.add(batch.items.size(), now);
-    inbox_.deliver(std::move(batch));
+    return batch;
 }
 
 void Subscription::obey(Orders& orders, Instant now) {
     const auto window = std::min(orders.window, max_prefetch);
     const bool grown = window > std::exchange(window_, window);
-    take_settlements(orders.settlements);
+    std::erase_if(orders.settlements, [this](const auto& settlement) { return settlement.token.epoch != epoch_; });
+    if (source_.quorum) park_releases(orders, now);
+    const auto before = unsettled_.count_after(last_old_tag_);
+    unsettled_.settle(orders.settlements, answers_);
+    withheld_ += before - unsettled_.count_after(last_old_tag_);
+    orders.settlements.clear();
+
     if (state_ == State::consuming && should_resubscribe(grown, now)) {
         state_ = State::draining;
         drain_ends_ = now + draining_time;
     }
     if (state_ == State::draining) {
-        // RabbitMQ 4 answers neither a consume nor a cancel that follows it too closely.
-        if (channel_.waiting()) return;
-        if (source_.quorum && credit() > 0 && window_ > 0 && now < drain_ends_) return;
+        if (!has_drained(now)) return;
         cancel(now);
     }
     send_answers(now);
     if (state_ == State::idle && room() > 0) consume(now);
 }
 
-void Subscription::take_settlements(std::vector<driver::Settlement>& settlements) {
-    std::erase_if(settlements, [this](const auto& settlement) { return settlement.token.epoch != epoch_; });
-    const auto before = unsettled_.count_after(last_old_tag_);
-    unsettled_.settle(settlements, answers_);
-    withheld_ += before - unsettled_.count_after(last_old_tag_);
-    settlements.clear();
+void Subscription::park_releases(Orders& orders, Instant now) {
+    auto& settlements = orders.settlements;
+    const bool may_wait = window_ == 0 && (winding_down_ || (orders.probes == answered_ && now < parked_until_));
+    if (may_wait) {
+        const auto releases = std::ranges::partition(settlements, [](const auto& s) { return s.verb == Verb::ack; });
+        parked_.insert(parked_.end(), releases.begin(), releases.end());
+        settlements.erase(releases.begin(), releases.end());
+        if (parked_.empty()) return;
+        parked_until_ = std::min(parked_until_, now + parking_time);
+        const bool all_in_one = parked_.size() + settlements.size() == unsettled_.size() &&
+                                parked_.size() <= Unsettled::most_released_at_once;
+        if (winding_down_ || !all_in_one) return;
+    }
+    settlements.insert(settlements.end(), parked_.begin(), parked_.end());
+    parked_.clear();
+    parked_until_ = never;
+}
+
+bool Subscription::has_drained(Instant now) {
+    // RabbitMQ 4 answers neither a consume nor a cancel that follows it too closely.
+    if (channel_.waiting()) return false;
+    const bool empty = std::exchange(ready_, std::nullopt) == 0U;
+    if (!source_.quorum || credit() == 0 || empty || now >= drain_ends_) return true;
+    count(now);
+    return false;
 }
 
 void Subscription::send_answers(Instant now) {
     for (const auto& [tag, verb, multiple] : answers_) {
         channel_.tell(verb == Verb::ack ? request::ack(tag, multiple) : request::requeue(tag, multiple));
-        if (verb == Verb::ack) continue;
-        recent_releases_ = now < released_ + settling_time ? recent_releases_ + 1 : 1;
-        released_ = now;
+        if (verb == Verb::release) released_ = now;
+        recent_answers_ = now < last_answer_ + settling_time ? recent_answers_ + 1 : 1;
+        last_answer_ = now;
     }
     answers_.clear();
     withheld_ = 0;
@@ -161,21 +191,23 @@ void Subscription::consume(Instant now) {
 
 void Subscription::probe(const Orders& orders, Instant now) {
     if (channel_.waiting() || state_ == State::draining) return;
-    if (probe_ && probe_->ready) {
-        const auto ready = *std::exchange(probe_->ready, std::nullopt);
-        probe_->next_count = now + 2ms;
-        if (is_settled_in(ready, now)) {
-            answered_ = probe_->serial;
-            inbox_.probed(probe_->ticket, ready > 0 ? driver::Backlog::some : driver::Backlog::none);
-            probe_.reset();
-        }
+    const auto ready = std::exchange(ready_, std::nullopt);
+    if (probe_ && ready && is_settled_in(*ready, now)) {
+        answered_ = probe_->serial;
+        inbox_.probed(probe_->ticket, *ready > 0 ? driver::Backlog::some : driver::Backlog::none);
+        probe_.reset();
+        next_count_ = now;
     }
-    if (!probe_ && orders.probes > answered_)
-        probe_ = {.ticket = orders.probe, .serial = orders.probes, .started = now};
-    if (!probe_ || now < probe_->next_count) return;
-    channel_.ask(request::find_queue(source_.queue), [this](const Reply& count) {
+    if (!probe_ && orders.probes > answered_) probe_ = {orders.probe, orders.probes, now};
+    if (probe_) count(now);
+}
+
+void Subscription::count(Instant now) {
+    if (now < next_count_) return;
+    next_count_ = now + 2ms;
+    channel_.ask(request::find_queue(source_.queue), [this](const Reply& reply) {
         // The count can overtake deliveries inside the broker. The answer to a request made after it cannot.
-        channel_.ask(fence(), [this, ready = count.messages](const Reply&) { probe_->ready = ready; });
+        channel_.ask(fence(), [this, ready = reply.messages](const Reply&) { ready_ = ready; });
     });
 }
 
@@ -199,11 +231,14 @@ void Subscription::report_lost() const {
 
 Instant Subscription::wind_down(Orders& orders, Instant now) {
     orders.window = 0;
+    winding_down_ = true;
+    take_arrivals(now);
     if (!failure_) obey(orders, now);
     if (failure_) return now;
     if (channel_.waiting()) return never;
-    if (source_.quorum && recent_releases_ >= run_of_releases && now < released_ + settling_time) {
-        recent_releases_ = 0;
+    if (state_ == State::draining) return next_count_;
+    if (source_.quorum && recent_answers_ >= run_of_answers && now < last_answer_ + settling_time) {
+        recent_answers_ = 0;
         lingers_until_ = never;
         channel_.ask(fence());
         return never;

@@ -61,21 +61,23 @@ private:
     void heard(const Frame& frame) override;
     void refused(const Reply& reply) override;
 
-    void hand_over(Instant now);
+    driver::Batch take_arrivals(Instant now);
     void obey(Orders& orders, Instant now);
-    void take_settlements(std::vector<driver::Settlement>& settlements);
+    void park_releases(Orders& orders, Instant now);
+    bool has_drained(Instant now);
     void send_answers(Instant now);
     void cancel(Instant now);
     bool should_resubscribe(bool grown, Instant now) const;
     Instant stalls_at() const;
     void consume(Instant now);
     void probe(const Orders& orders, Instant now);
+    void count(Instant now);
     bool is_settled_in(std::uint32_t ready, Instant now) const;
     std::optional<Duration> pace(Instant now) const;
 
     std::size_t room() const { return window_ - std::min<std::size_t>(window_, unsettled_.size()); }
     std::size_t credit() const;
-    std::string consumer_tag() const { return "millrace-" + std::to_string(subscriptions_); }
+    std::string consumer_tag() const;
 
     const Source source_;
     const std::uint32_t epoch_;
@@ -85,6 +87,8 @@ private:
     Unsettled unsettled_;
     std::vector<Unsettled::Answer> answers_;  ///< Not yet sent.
     std::size_t withheld_ = 0;                ///< How much of the prefetch they will free.
+    std::vector<driver::Settlement> parked_;  ///< Releases, which still count as unsettled.
+    Instant parked_until_ = never;
     std::optional<Error> failure_;
 
     State state_ = State::idle;
@@ -93,16 +97,17 @@ private:
     std::uint64_t subscriptions_ = 0;
     std::uint64_t last_tag_ = 0;
     std::uint64_t last_old_tag_ = 0;  ///< Tags up to this were delivered to an earlier basic.consume.
-    bool has_consumed_ = false;
-    Instant subscribed_{}, delivered_{}, released_{}, drain_ends_{}, cancelled_{}, lingers_until_{};
-    std::size_t recent_releases_ = 0;
+    bool has_consumed_ = false, winding_down_ = false;
+    Instant subscribed_{}, delivered_{}, released_{}, last_answer_{}, drain_ends_{}, cancelled_{}, lingers_until_{};
+    std::size_t recent_answers_ = 0;
     net::Heat heat_;
 
     struct Probe {
         std::uint64_t ticket = 0, serial = 0;
-        Instant started{}, next_count{};
-        std::optional<std::uint32_t> ready{};
+        Instant started{};
     };
+    std::optional<std::uint32_t> ready_;  ///< A count that has come and not yet been used.
+    Instant next_count_{};
     std::optional<Probe> probe_;
     std::uint64_t& answered_;
 };

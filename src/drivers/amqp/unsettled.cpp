@@ -12,14 +12,17 @@ void Unsettled::settle(std::vector<driver::Settlement>& settlements, std::vector
     const auto tag_of = [](const driver::Settlement& settlement) { return settlement.token.sequence; };
     if (!std::ranges::is_sorted(settlements, {}, tag_of)) std::ranges::sort(settlements, {}, tag_of);
 
-    const auto earlier = answers.size();
+    std::size_t run = 0;  // How many the last answer covers.
     for (const auto& [token, verb] : settlements) {
         const auto tag = token.sequence;
         if (!tags_.empty() && tags_.front() == tag) {
             tags_.pop_front();
-            if (answers.size() > earlier && answers.back().verb == verb) {
+            const bool has_room = verb == driver::Settlement::Verb::ack || run < most_released_at_once;
+            if (run > 0 && has_room && answers.back().verb == verb) {
                 answers.back() = {tag, verb, true};
+                ++run;
             } else {
+                run = 1;
                 answers.push_back({tag, verb, false});
             }
         } else if (const auto found = std::ranges::lower_bound(tags_, tag); found != tags_.end() && *found == tag) {

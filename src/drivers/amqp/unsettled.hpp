@@ -11,6 +11,9 @@ namespace millrace::amqp {
 /// The delivery tags that one channel still owes an answer for.
 class Unsettled {
 public:
+    /// On RabbitMQ 3 a quorum queue keeps the order of this many released together, and shuffles more.
+    static constexpr std::size_t most_released_at_once = 32;
+
     struct Answer {
         std::uint64_t tag;
         driver::Settlement::Verb verb;
