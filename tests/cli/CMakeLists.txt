@@ -22,3 +22,5 @@ program_test(crash BROKERS sqlite rabbitmq3 rabbitmq4)
 if(MILLRACE_BUILD_EXAMPLES)
   program_test(examples BROKERS ${durable_brokers})
 endif()
+
+add_test(NAME manual COMMAND ${MILLRACE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py)
