@@ -18,6 +18,7 @@ option(MILLRACE_BUILD_EXAMPLES "Build the examples" OFF)
 option(MILLRACE_BUILD_TESTS "Build the tests" OFF)
 option(MILLRACE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(MILLRACE_FUZZ "With the tests, clang and a sanitizer: link and run the fuzzers" OFF)
+option(MILLRACE_UNITY "Compile each folder as one unit: quicker from cold, slower after one edit" ON)
 option(MILLRACE_WERROR "Treat warnings in Millrace's own code as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

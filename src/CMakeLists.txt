@@ -34,6 +34,14 @@ endforeach()
 
 add_subdirectory(app)
 
+set_target_properties(millrace_objects PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources millrace_objects SOURCES)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 if(MILLRACE_SHARED)
   add_library(millrace SHARED)
 else()

@@ -22,6 +22,13 @@ namespace detail {
 class Registry;
 }
 
+/// The name of one of an app's handles, or the handle that the app gave for it.
+class HandleName : public Text {
+public:
+    using Text::Text;
+    HandleName(const Handle& handle) : Text(handle.name()) {}
+};
+
 /// A program's server role: a callable that returns an exit code, or nothing for 0.
 class Role {
 public:
@@ -60,18 +67,18 @@ public:
     ~App();
 
     /// Registers a handle. Without options, it gives the handle of that name if there is one already.
-    Queue queue(const std::string& name);
-    Queue queue(const std::string& name, HandleOptions options);
-    Topic topic(const std::string& name);
-    Topic topic(const std::string& name, HandleOptions options);
+    Queue queue(const Text& name);
+    Queue queue(const Text& name, HandleOptions options);
+    Topic topic(const Text& name);
+    Topic topic(const Text& name, HandleOptions options);
 
     /// Registers a queue or topic that came from `connect`.
-    void use(const std::string& name, const Handle& handle, HandleOptions options = {});
+    void use(const Text& name, const Handle& handle, HandleOptions options = {});
 
     /// Adds a handler. It takes `const T&` or `const Message&`, then optionally `Context&`, and returns void or
     /// Outcome. Name `T` for a generic lambda.
     template <class T = void, class F>
-    void on(const std::string& handle, F handler, HandlerOptions options = {}) {
+    void on(const HandleName& handle, F handler, HandlerOptions options = {}) {
         using Argument = detail::ArgumentOf<T, F>;
         add_handler(handle, detail::make_callable<Argument, detail::Returns::outcome_only>(std::move(handler)),
                     std::move(options));
@@ -80,13 +87,13 @@ public:
     /// Adds a method as a handler. The app owns `object`, unless it is a pointer or `std::ref`.
     template <class Method, class Object>
         requires std::is_member_function_pointer_v<Method>
-    void on(const std::string& handle, Method method, Object object, HandlerOptions options = {}) {
+    void on(const HandleName& handle, Method method, Object object, HandlerOptions options = {}) {
         on<detail::ArgumentOf<void, Method>>(handle, std::bind_front(method, std::move(object)), std::move(options));
     }
 
     /// Registers a queue named after the job, with this one handler. It may return a value, which tests can read.
     template <class T = void, class F>
-    void job(const std::string& name, F handler, HandleOptions options = {}) {
+    void job(const Text& name, F handler, HandleOptions options = {}) {
         using Argument = detail::ArgumentOf<T, F>;
         add_job(name, detail::make_callable<Argument, detail::Returns::any_value>(std::move(handler)),
                 std::move(options));
@@ -94,13 +101,13 @@ public:
 
     /// Blocks until the job is confirmed. This program need not be the one that registers it.
     template <class T>
-    void enqueue(const std::string& job, const T& value, const PublishOptions& options = {}) {
+    void enqueue(const Text& job, const T& value, const PublishOptions& options = {}) const {
         send_job(job, detail::Body{value}, options);
     }
 
     /// Adds a listener for an in-process event. If it takes another type than was emitted, JSON converts the value.
     template <class T = void, class F>
-    void listen(const std::string& event, F listener) {
+    void listen(const Text& event, F listener) {
         add_listener(event, detail::make_listener<detail::ArgumentOf<T, F>>(std::move(listener)));
     }
 
@@ -137,7 +144,7 @@ public:
     /// Runs `init` on each of the handle's threads before its first message, and `fini` after its last. Each takes the
     /// slot's number, or nothing. If one throws, the worker fails.
     template <class Init, class Fini = std::function<void(int)>>
-    void on_thread(const std::string& handle, Init init, Fini fini = {}) {
+    void on_thread(const HandleName& handle, Init init, Fini fini = {}) {
         add_thread_hook(handle, detail::make_thread_hook(std::move(init)), detail::make_thread_hook(std::move(fini)));
     }
 
@@ -156,7 +163,7 @@ private:
     friend struct detail::Access;
     void add_handler(const std::string& handle, detail::Callable callable, HandlerOptions options);
     void add_job(const std::string& name, detail::Callable callable, HandleOptions options);
-    void send_job(const std::string& job, detail::Body&& body, const PublishOptions& options);
+    void send_job(const std::string& job, detail::Body&& body, const PublishOptions& options) const;
     void add_listener(const std::string& event, detail::Listener listener);
     void call_listeners(std::string_view event, const detail::Emitted& value) const;
     void add_error_hook(std::function<std::optional<Outcome>(const Failure&)> hook);

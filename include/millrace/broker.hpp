@@ -19,8 +19,8 @@ class MILLRACE_API Broker {
 public:
     /// Of the options, those that say where messages go apply: destination, group, dead_letter, events, bindings and
     /// start_from.
-    Queue queue(std::string name, const HandleOptions& options = {}) const;
-    Topic topic(std::string name, const HandleOptions& options = {}) const;
+    Queue queue(Text name, const HandleOptions& options = {}) const;
+    Topic topic(Text name, const HandleOptions& options = {}) const;
 
 private:
     friend struct detail::Access;

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <exception>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -29,7 +30,12 @@ enum class ErrorCode {
 /// Every error that the library throws or reports. Branch on `code()`, never on the text.
 class MILLRACE_API Error : public std::runtime_error {
 public:
-    Error(ErrorCode code, const std::string& text) : std::runtime_error(text), code_(code) {}
+    Error(ErrorCode code, const std::string& text);
+    Error(const Error&) noexcept = default;
+    Error& operator=(const Error&) noexcept = default;
+    ~Error() override = default;
+
+    const char* what() const noexcept override { return text_->c_str(); }
 
     ErrorCode code() const noexcept { return code_; }
 
@@ -46,6 +52,8 @@ public:
     Error with_context(std::string_view context) const;
 
 private:
+    // Copies cross threads. The base shares its text inside the standard library, where ThreadSanitizer cannot see.
+    std::shared_ptr<const std::string> text_;
     ErrorCode code_;
     bool may_arrive_ = false;
 };

@@ -63,9 +63,9 @@ public:
         send(detail::Body{value}, options);
     }
 
-    /// Blocks only while too many messages are unconfirmed. A value or option that can never be sent throws here; any
-    /// other failure goes to `done`, or without one to the next `flush()`. Callbacks run one at a time, on a thread of
-    /// this handle's.
+    /// Blocks only while too many messages are unconfirmed. A value or option that no broker would take throws here;
+    /// any other failure goes to `done`, or without one to the next `flush()`. Callbacks run one at a time, on a thread
+    /// of this handle's.
     template <class T>
     void publish_async(const T& value, const PublishOptions& options = {}, PublishCallback done = {}) const {
         send_async(detail::Body{value}, options, std::move(done));
@@ -99,7 +99,7 @@ public:
     }
 
     /// Blocks until earlier publishes have been called back, and earlier acks have reached the broker. Throws the first
-    /// failure that had no callback, or that a callback threw.
+    /// failure that had no callback, or that a callback threw. Another thread's flush never hides this thread's.
     void flush() const;
 
     /// Takes what is ready, up to `max`, waiting at most `wait` for the first. On a topic it reads the group's copy.

@@ -17,5 +17,6 @@
 #include <millrace/options.hpp>
 #include <millrace/outcome.hpp>
 #include <millrace/test.hpp>
+#include <millrace/text.hpp>
 #include <millrace/time.hpp>
 #include <millrace/worker.hpp>

@@ -1,16 +1,12 @@
 #pragma once
 
 #include <millrace/events.hpp>
+#include <millrace/text.hpp>
 #include <millrace/time.hpp>
 #include <millrace/url.hpp>
 
-#include <initializer_list>
 #include <limits>
 #include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 namespace millrace {
 
@@ -19,23 +15,6 @@ inline constexpr int forever = std::numeric_limits<int>::max();
 
 /// For `.group`: a private copy of the topic that lasts while this process reads it.
 inline constexpr const char* ephemeral = "(ephemeral)";
-
-/// A list of names. Unlike a plain vector, it reads `{{"a", "b"}}` as two names rather than as a pair of iterators.
-class Names : public std::vector<std::string> {
-public:
-    struct Name {
-        Name(const char* name) : text(name) {}
-        Name(std::string_view name) : text(name) {}
-        Name(std::string name) : text(std::move(name)) {}
-        std::string text;
-    };
-
-    Names() = default;
-    Names(std::vector<std::string> names) : vector(std::move(names)) {}
-    Names(std::initializer_list<Name> names) {
-        for (const auto& name : names) push_back(name.text);
-    }
-};
 
 struct RetryOptions {
     std::optional<int> attempts{};          ///< Tries in all, or `forever`. Default 6.
@@ -59,16 +38,16 @@ enum class StartFrom { oldest, newest };
 
 /// What is left empty comes from the app's `.defaults`, and then from the default given here.
 struct HandleOptions {
-    std::string url{};                  ///< Default: `MILLRACE_<HANDLE>_URL`, then the app's.
-    std::string destination{};          ///< The name on the broker. Default: the handle's name.
-    std::string group{};                ///< Topics only: whose copy to read. Default: the app's name.
+    Text url{};                         ///< Default: `MILLRACE_<HANDLE>_URL`, then the app's.
+    Text destination{};                 ///< The name on the broker. Default: the handle's name.
+    Text group{};                       ///< Topics only: whose copy to read. Default: the app's name.
     std::optional<int> concurrency{};   ///< Threads that run handlers. Default 1.
     std::optional<bool> ordered{};      ///< Run the messages of one key in order. Default: on Kafka and FIFO queues.
     RetryOptions retry{};               ///< How often and how soon a failed message is tried again.
     std::optional<Duration> timeout{};  ///< When an attempt's stop token fires. Default: never.
     std::optional<int> prefetch{};      ///< The most unsettled messages. Default: it follows the handler's pace.
     std::optional<OnFailure> on_failure{};  ///< Default `retry`.
-    std::string dead_letter{};              ///< A queue on the same broker. Default `NAME.dead` or `NAME.GROUP.dead`.
+    Text dead_letter{};                     ///< A queue on the same broker. Default `NAME.dead` or `NAME.GROUP.dead`.
     std::optional<Unmatched> unmatched{};   ///< Default `skip` on a topic, and `dead_letter` on a queue.
     std::optional<EventFormat> events{};    ///< Default `EventFormat::envelope()`.
     Names bindings{};  ///< Topics only: routing keys to receive; `*` is one word and `#` any number. Default: all.
@@ -76,26 +55,26 @@ struct HandleOptions {
 };
 
 struct HandlerOptions {
-    std::string name{};   ///< For logs and dead letters. A retry skips the named handlers that have succeeded.
-    std::string event{};  ///< Run for this event only, and take its payload.
+    Text name{};   ///< For logs and dead letters. A retry skips the named handlers that have succeeded.
+    Text event{};  ///< Run for this event only, and take its payload.
 };
 
 struct PublishOptions {
-    std::string key{};           ///< What the message is about, such as a customer's number.
-    Headers headers{};           ///< Names that start with `millrace-` are refused.
-    Duration delay{};            ///< It is delivered no sooner than this.
-    std::string id{};            ///< Default: a new, unique one.
-    std::string routing_key{};   ///< Topics only: what groups' bindings match.
-    std::string content_type{};  ///< Default: the codec's.
+    Text key{};           ///< What the message is about, such as a customer's number.
+    Headers headers{};    ///< Names that start with `millrace-` are refused.
+    Duration delay{};     ///< It is delivered no sooner than this.
+    Text id{};            ///< Default: a new, unique one.
+    Text routing_key{};   ///< Topics only: what groups' bindings match.
+    Text content_type{};  ///< Default: the codec's.
 };
 
 struct EventOptions {
-    std::string version{};
-    std::string key{};
+    Version version{};
+    Text key{};
     Headers headers{};
     Duration delay{};
-    std::string id{};
-    std::string routing_key{};  ///< Topics only. Default: the event's name.
+    Text id{};
+    Text routing_key{};  ///< Topics only. Default: the event's name.
 };
 
 struct ConnectOptions {
@@ -103,8 +82,8 @@ struct ConnectOptions {
 };
 
 struct AppOptions {
-    std::string name{};        ///< The default group on topics.
-    std::string url{};         ///< Default: `MILLRACE_URL`, then `AMQP_URL`, then `sqlite:millrace.db`.
+    Text name{};               ///< The default group on topics.
+    Text url{};                ///< Default: `MILLRACE_URL`, then `AMQP_URL`, then `sqlite:millrace.db`.
     HandleOptions defaults{};  ///< For every handle and job.
     bool require_url = false;  ///< Refuse to fall back on `sqlite:millrace.db`.
     TokenSource token{};       ///< For Kafka's OAUTHBEARER.

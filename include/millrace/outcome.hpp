@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/text.hpp>
 #include <millrace/time.hpp>
 
 #include <string>
@@ -16,13 +17,13 @@ public:
     static Outcome ok() noexcept { return Outcome{Kind::ok}; }
 
     /// Failed: it is tried again after the handle's backoff, until its attempts are used up.
-    static Outcome error(std::string why) noexcept { return Outcome{Kind::error, std::move(why)}; }
+    static Outcome error(Text why) noexcept { return Outcome{Kind::error, std::move(why)}; }
 
     /// Try again after `delay` rather than the backoff. It counts as an attempt.
     static Outcome retry_after(Duration delay) noexcept { return Outcome{Kind::retry_after, {}, delay}; }
 
     /// It can never succeed: it goes to the dead-letter queue now.
-    static Outcome reject(std::string why) noexcept { return Outcome{Kind::reject, std::move(why)}; }
+    static Outcome reject(Text why) noexcept { return Outcome{Kind::reject, std::move(why)}; }
 
     /// Hand it back to the broker as it is. It does not count as an attempt.
     static Outcome release() noexcept { return Outcome{Kind::release}; }

@@ -47,7 +47,7 @@ public:
 
     Health health() const;
 
-    /// Starts no more of this handle's messages, and hands back those that it had fetched.
+    /// Starts no more of this handle's messages, and unless it is ordered, hands back those that are ready.
     void pause(std::string_view handle);
     void resume(std::string_view handle);
 

@@ -18,23 +18,23 @@ App::App(App&& other) noexcept = default;
 App& App::operator=(App&& other) noexcept = default;
 App::~App() = default;
 
-Queue App::queue(const std::string& name) {
+Queue App::queue(const Text& name) {
     return Access::make<Queue>(registry_->add(name, HandleKind::queue, std::nullopt));
 }
 
-Queue App::queue(const std::string& name, HandleOptions options) {
+Queue App::queue(const Text& name, HandleOptions options) {
     return Access::make<Queue>(registry_->add(name, HandleKind::queue, std::move(options)));
 }
 
-Topic App::topic(const std::string& name) {
+Topic App::topic(const Text& name) {
     return Access::make<Topic>(registry_->add(name, HandleKind::topic, std::nullopt));
 }
 
-Topic App::topic(const std::string& name, HandleOptions options) {
+Topic App::topic(const Text& name, HandleOptions options) {
     return Access::make<Topic>(registry_->add(name, HandleKind::topic, std::move(options)));
 }
 
-void App::use(const std::string& name, const Handle& handle, HandleOptions options) {
+void App::use(const Text& name, const Handle& handle, HandleOptions options) {
     registry_->adopt(name, Access::endpoint(handle), std::move(options));
 }
 
@@ -47,9 +47,9 @@ void App::add_job(const std::string& name, detail::Callable callable, HandleOpti
     registry_->add_handler(name, std::move(callable), {});
 }
 
-void App::send_job(const std::string& job, detail::Body&& body, const PublishOptions& options) {
+void App::send_job(const std::string& job, detail::Body&& body, const PublishOptions& options) const {
     body.quote_text();
-    Access::send(Access::make<Queue>(registry_->add(job, HandleKind::job, std::nullopt)), std::move(body), options);
+    Access::send(Access::make<Queue>(registry_->job_queue(job)), std::move(body), options);
 }
 
 void App::add_listener(const std::string& event, detail::Listener listener) {

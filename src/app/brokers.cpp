@@ -8,6 +8,7 @@
 
 #include "app/drivers.hpp"
 #include "core/environment.hpp"
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace::detail {
@@ -16,8 +17,6 @@ namespace {
 constexpr std::string_view variable_start = "MILLRACE_";
 constexpr std::string_view variable_end = "_URL";
 constexpr const char* app_variable = "MILLRACE_URL";
-
-[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::invalid_argument, why}; }
 
 std::string variable_for(std::string_view handle) {
     std::string name{variable_start};
@@ -115,11 +114,11 @@ void Brokers::check_environment(const std::vector<std::string_view>& handles) {
     }
 }
 
-bool Brokers::finish_publishing(Deadline deadline) {
+void Brokers::finish_publishing(Deadline deadline) {
     std::unique_lock lock{mutex_};
     const auto used = used_;
     lock.unlock();
-    return std::ranges::all_of(used, [&](const auto& connection) { return connection->finish_publishing(deadline); });
+    for (const auto& connection : used) connection->finish_publishing(deadline);
 }
 
 }  // namespace millrace::detail

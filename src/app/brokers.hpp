@@ -34,8 +34,8 @@ public:
     /// Throws for a URL variable that is empty, or that does not match exactly one of the handles.
     static void check_environment(const std::vector<std::string_view>& handles);
 
-    /// Waits for open publishes on every connection; false if the deadline came first.
-    bool finish_publishing(Deadline deadline);
+    /// Waits for open publishes on every connection. Throws as `Connection` does.
+    void finish_publishing(Deadline deadline);
 
 private:
     struct Choice {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace::detail {
@@ -34,8 +35,6 @@ void for_each_option(Visit visit, Options&... options) {
     visit("bindings", options.bindings...);
     visit("start_from", options.start_from...);
 }
-
-[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::invalid_argument, why}; }
 
 /// Option names and their values are read in any case, with - for _.
 std::string normal(std::string_view text) {

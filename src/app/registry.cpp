@@ -28,26 +28,40 @@ std::shared_ptr<Endpoint> Registry::add(const std::string& name, HandleKind kind
     const auto& existing = entries_[name].endpoint;
     const bool is_topic = kind == HandleKind::topic;
     if (!options && existing && (existing->kind() == HandleKind::topic) == is_topic) return existing;
-    const auto& entry = add_locked(name, kind, std::move(options).value_or(HandleOptions{}));
-    reroute(name, entry);
-    return entry.endpoint;
+    if (const auto* entry = add_locked(name, kind, std::move(options).value_or(HandleOptions{}))) {
+        reroute(name, *entry);
+        return entry->endpoint;
+    }
+    // A worker may be running already, and then only the use of this handle can report the mistake.
+    return std::make_shared<Endpoint>(
+        name, kind, [error = mistakes_.back()]() -> std::shared_ptr<const Route> { throw Error{error}; });
 }
 
-Registry::Entry& Registry::add_locked(const std::string& name, HandleKind kind, HandleOptions options) {
+Registry::Entry* Registry::add_locked(const std::string& name, HandleKind kind, HandleOptions options) {
     auto& entry = entries_[name];
     // `enqueue` may have made a job's queue before the job was registered.
     if (entry.endpoint &&
-        !(entry.endpoint->kind() == HandleKind::job && entry.handlers.empty() && kind == HandleKind::job)) {
+        (entry.endpoint->kind() != HandleKind::job || !entry.handlers.empty() || kind != HandleKind::job)) {
         mistakes_.push_back(mistake(fmt::format("handle {} is registered twice", quote(name))));
+        return nullptr;
     }
     entry.endpoint = std::make_shared<Endpoint>(name, kind, nullptr);
     entry.options = std::move(options);
-    return entry;
+    return &entry;
+}
+
+std::shared_ptr<Endpoint> Registry::job_queue(const std::string& name) {
+    const std::scoped_lock lock{mutex_};
+    if (const auto& existing = entries_[name].endpoint; existing && existing->kind() == HandleKind::topic) {
+        throw mistake(fmt::format("cannot enqueue to {}: it is a topic, so publish to it", quote(name)));
+    }
+    return add(name, HandleKind::job, std::nullopt);
 }
 
 void Registry::adopt(const std::string& name, const std::shared_ptr<Endpoint>& endpoint, HandleOptions options) {
     const std::scoped_lock lock{mutex_};
-    auto& entry = add_locked(name, endpoint->kind(), std::move(options));
+    if (add_locked(name, endpoint->kind(), std::move(options)) == nullptr) return;
+    auto& entry = entries_[name];
     try {
         entry.adopted_route = endpoint->route();
         entry.adopted = endpoint;

@@ -35,6 +35,7 @@ public:
 
     /// Without options, an existing handle will do.
     std::shared_ptr<Endpoint> add(const std::string& name, HandleKind kind, std::optional<HandleOptions> options);
+    std::shared_ptr<Endpoint> job_queue(const std::string& name);
     void adopt(const std::string& name, const std::shared_ptr<Endpoint>& endpoint, HandleOptions options);
     void add_handler(const std::string& handle, Callable callable, HandlerOptions options);
     void add_thread_hook(const std::string& handle, ThreadHook hook);
@@ -64,7 +65,8 @@ public:
     const std::shared_ptr<Brokers>& brokers() const { return brokers_; }
 
 private:
-    Entry& add_locked(const std::string& name, HandleKind kind, HandleOptions options);
+    /// Null, with the mistake noted, if the name is taken.
+    Entry* add_locked(const std::string& name, HandleKind kind, HandleOptions options);
     HandleOptions options_of(const std::string& name, const Entry& entry) const;
     void reroute(const std::string& name, const Entry& entry) const;
     std::vector<std::string_view> handle_names() const;

@@ -5,12 +5,11 @@
 #include <algorithm>
 
 #include "core/environment.hpp"
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace::detail {
 namespace {
-
-[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::invalid_argument, why}; }
 
 bool is_allowed(const Plan& plan, Only only) {
     return only == Only::all || (plan.route->kind == HandleKind::job) == (only == Only::jobs);
@@ -58,7 +57,7 @@ std::unique_ptr<Crew> launch(const Registry& registry, const RunOptions& options
     const auto handles = options.handles.empty() ? handles_in_environment() : options.handles;
     return std::make_unique<Crew>(
         select(registry.plans(), handles, options.only), options,
-        [brokers = registry.brokers()](Deadline deadline) { return brokers->finish_publishing(deadline); });
+        [brokers = registry.brokers()](Deadline deadline) { brokers->finish_publishing(deadline); });
 }
 
 }  // namespace millrace::detail

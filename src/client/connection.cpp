@@ -84,7 +84,12 @@ Receiver& Destination::receiver() {
     return *receiver_;
 }
 
-bool Destination::finish_publishing(Deadline deadline) { return !publishing_ || publisher_->wait(deadline); }
+std::exception_ptr Destination::finish_publishing(Deadline deadline) {
+    if (!publishing_) return nullptr;
+    if (!publisher_->wait(deadline))
+        throw Error{ErrorCode::timeout, "publishes to " + label_ + " are still unconfirmed"};
+    return publisher_->unreported();
+}
 
 void Destination::throw_unreported() {
     if (publishing_) publisher_->throw_unreported();
@@ -117,13 +122,18 @@ Destination& Connection::destination(const driver::Address& address) {
     return destinations_.try_emplace(key_of(address), *this, address).first->second;
 }
 
-bool Connection::finish_publishing(Deadline deadline) {
+void Connection::finish_publishing(Deadline deadline) {
     std::vector<Destination*> all;
     {
         const std::scoped_lock lock{mutex_};
         for (auto& [key, destination] : destinations_) all.push_back(&destination);
     }
-    return std::ranges::all_of(all, [&](Destination* each) { return each->finish_publishing(deadline); });
+    std::exception_ptr unreported;
+    for (auto* destination : all) {
+        if (auto failure = destination->finish_publishing(deadline)) unreported = std::move(failure);
+    }
+    if (unreported)
+        throw Error{ErrorCode::unavailable, "a publish failed, and nothing flushed it: " + describe(unreported)};
 }
 
 }  // namespace millrace::detail

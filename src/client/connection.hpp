@@ -34,10 +34,10 @@ public:
     Publisher& publisher();
     Receiver& receiver();
 
-    /// Waits for open publishes; false if the deadline came first.
-    bool finish_publishing(Deadline deadline);
+    /// Waits for open publishes, and gives a failure that nobody has been told of. Throws at the deadline.
+    std::exception_ptr finish_publishing(Deadline deadline);
 
-    /// Rethrows the first failed publish that nobody was told of.
+    /// Rethrows that failure, and forgets it.
     void throw_unreported();
 
     /// Waits for what one-off deliveries have settled.
@@ -74,8 +74,9 @@ public:
     /// The same object for the same address, for as long as this lasts.
     Destination& destination(const driver::Address& address);
 
-    /// Waits for the open publishes of every destination; false if the deadline came first.
-    bool finish_publishing(Deadline deadline);
+    /// Waits for the open publishes of every destination. Throws at the deadline, or for a failure that nobody has
+    /// been told of.
+    void finish_publishing(Deadline deadline);
 
 private:
     std::string url_, redacted_url_;

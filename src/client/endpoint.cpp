@@ -4,14 +4,13 @@
 
 #include "core/access.hpp"
 #include "core/random_name.hpp"
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace::detail {
 namespace {
 
 using Kind = driver::Address::Kind;
-
-[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::invalid_argument, why}; }
 
 const std::string& checked(std::string_view what, const std::string& name) {
     if (name.empty()) refuse(fmt::format("a {} needs a name", what));

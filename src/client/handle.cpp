@@ -51,11 +51,11 @@ Kind make_handle(const std::shared_ptr<detail::Connection>& connection, detail::
 
 }  // namespace
 
-Queue Broker::queue(std::string name, const HandleOptions& options) const {
+Queue Broker::queue(Text name, const HandleOptions& options) const {
     return make_handle<Queue>(connection_, detail::HandleKind::queue, std::move(name), options);
 }
 
-Topic Broker::topic(std::string name, const HandleOptions& options) const {
+Topic Broker::topic(Text name, const HandleOptions& options) const {
     return make_handle<Topic>(connection_, detail::HandleKind::topic, std::move(name), options);
 }
 

@@ -7,6 +7,7 @@
 #include <deque>
 #include <utility>
 
+#include "client/unreported.hpp"
 #include "core/clock.hpp"
 #include "core/random_name.hpp"
 
@@ -35,7 +36,7 @@ public:
         }
         ++count_;
         bytes_ += bytes;
-        tickets_.push_back({std::move(done), bytes, listener});
+        tickets_.push_back({std::move(done), bytes, std::this_thread::get_id(), listener});
         return first_ticket_ + tickets_.size() - 1;
     }
 
@@ -59,8 +60,8 @@ public:
             }
             if (ticket.done) {
                 std::exchange(ticket.done, {})(error.get());
-            } else if (error && !unreported_) {
-                unreported_ = std::make_exception_ptr(*error);
+            } else if (error) {
+                unreported_.add(ticket.sender, std::make_exception_ptr(*error));
             }
             --count_;
             bytes_ -= ticket.bytes;
@@ -93,7 +94,7 @@ public:
             }
             calls.clear();
             lock.lock();
-            if (!unreported_) unreported_ = std::move(thrown);
+            if (thrown) unreported_.add(callback_thread_, std::move(thrown));
             count_ -= count;
             bytes_ -= bytes;
             calls_made_ += count;
@@ -113,7 +114,12 @@ public:
 
     std::exception_ptr take_unreported() {
         const std::scoped_lock lock{mutex_};
-        return std::exchange(unreported_, {});
+        return unreported_.take();
+    }
+
+    std::exception_ptr peek_unreported() {
+        const std::scoped_lock lock{mutex_};
+        return unreported_.peek();
     }
 
     void shut() {
@@ -126,6 +132,7 @@ private:
     struct Ticket {
         PublishCallback done;
         std::size_t bytes = 0;
+        std::thread::id sender;
         Listener listener = Listener::ours;
         bool confirmed = false;
     };
@@ -155,7 +162,7 @@ private:
     std::size_t window_ = 1, count_ = 0, bytes_ = 0;
     std::vector<Call> calls_;
     std::uint64_t calls_queued_ = 0, calls_made_ = 0;
-    std::exception_ptr unreported_;
+    Unreported unreported_;
     std::thread::id callback_thread_;
     bool closed_ = false;
 };
@@ -224,6 +231,8 @@ void Publisher::send_and_wait(const driver::Outgoing& message) {
 }
 
 bool Publisher::wait(Deadline deadline) { return ledger_->wait(deadline); }
+
+std::exception_ptr Publisher::unreported() { return ledger_->peek_unreported(); }
 
 void Publisher::throw_unreported() {
     if (const auto failure = ledger_->take_unreported()) std::rethrow_exception(failure);

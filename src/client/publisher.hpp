@@ -48,6 +48,9 @@ public:
     /// Rethrows the first failure that nobody has been told of, and forgets it.
     void throw_unreported();
 
+    /// The same failure, if any, left for a flush to throw.
+    std::exception_ptr unreported();
+
 private:
     class Ledger;
 

@@ -32,13 +32,13 @@ void Body::quote_text() {
     text_ = false;
 }
 
-void throw_undecodable() {
+void throw_undecodable(const Source& source) {
     try {
         throw;
     } catch (const std::bad_alloc&) {
         throw;
     } catch (...) {
-        throw Undecodable{describe(std::current_exception())};
+        throw Undecodable{describe(std::current_exception()), source.owner};
     }
 }
 

@@ -6,11 +6,14 @@
 
 namespace millrace::detail {
 
-/// The message in hand cannot be decoded. Any other `undecodable` error in a handler, such as one from parsing a
+/// A message cannot be decoded. Any other `undecodable` error in a handler, such as one from parsing a
 /// server's reply, is an ordinary failure.
 class Undecodable : public Error {
 public:
-    explicit Undecodable(const std::string& text) : Error(ErrorCode::undecodable, text) {}
+    explicit Undecodable(const std::string& text, const void* of = nullptr)
+        : Error(ErrorCode::undecodable, text), owner(of) {}
+
+    const void* owner;  ///< As `Source` has it.
 };
 
 /// Whether a body of this type may be JSON. One without a type may.

@@ -20,6 +20,9 @@ std::string summarise(std::string_view handle, const std::vector<AggregateError:
 
 }  // namespace
 
+Error::Error(ErrorCode code, const std::string& text)
+    : std::runtime_error(""), text_(std::make_shared<const std::string>(text)), code_(code) {}
+
 bool Error::retryable() const noexcept {
     return code_ == ErrorCode::unavailable || code_ == ErrorCode::timeout || code_ == ErrorCode::full ||
            code_ == ErrorCode::handler_failed;

@@ -121,8 +121,11 @@ const detail::ParsedEvent& Message::parsed() const {
 }
 
 detail::Source Message::source(bool payload) const {
-    if (payload && !parsed().name.empty()) return parsed().payload;
-    return {.bytes = body(), .quoted_text = job_ && detail::may_be_json(content_type())};
+    auto source = payload && !parsed().name.empty()
+                      ? parsed().payload
+                      : detail::Source{.bytes = body(), .quoted_text = job_ && detail::may_be_json(content_type())};
+    source.owner = incoming_;
+    return source;
 }
 
 }  // namespace millrace

@@ -10,6 +10,8 @@
 
 namespace millrace {
 
+inline constexpr auto npos = std::string_view::npos;
+
 /// `text` with control characters and broken UTF-8 escaped, so that it stays on one line and cannot steer a terminal.
 std::string printable(std::string_view text);
 

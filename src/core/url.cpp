@@ -5,17 +5,11 @@
 
 #include <algorithm>
 
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
-
-// A mistyped password can land in any part of a URL, so these errors quote none of it.
-[[noreturn]] void refuse(std::string_view why) {
-    throw Error{ErrorCode::invalid_argument, fmt::format("bad URL: {}", why)};
-}
 
 std::string decode(std::string_view text) {
     std::string out;
@@ -24,7 +18,7 @@ std::string decode(std::string_view text) {
         unsigned char byte = 0;
         const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16);
         if (result.ptr - digits.data() != 2 || byte == 0) {
-            refuse("a % must start an escape such as %2F; write a plain % as %25");
+            refuse_url("a % must start an escape such as %2F; write a plain % as %25");
         }
         out.append(text.substr(0, percent)).push_back(static_cast<char>(byte));
         text.remove_prefix(percent + 3);
@@ -35,14 +29,14 @@ std::string decode(std::string_view text) {
 Url::Host parse_host(std::string_view text) {
     const bool bracketed = text.starts_with('[');
     const auto end = bracketed ? text.find(']') : text.find(':');
-    if (bracketed && end == npos) refuse("an IPv6 address lacks its closing ]");
+    if (bracketed && end == npos) refuse_url("an IPv6 address lacks its closing ]");
     Url::Host host{decode(bracketed ? text.substr(1, end - 1) : text.substr(0, end)), {}};
-    if (host.name.empty()) refuse("a host name is empty");
-    if (host.name.find(' ') != npos) refuse("a host name holds a space");
+    if (host.name.empty()) refuse_url("a host name is empty");
+    if (host.name.find(' ') != npos) refuse_url("a host name holds a space");
     const auto rest = text.substr(std::min(bracketed ? end + 1 : end, text.size()));
     if (rest.empty()) return host;
     if (rest.starts_with(':')) host.port = parse_number<std::uint16_t>(rest.substr(1));
-    if (host.port.value_or(0) == 0) refuse("a port must be a number from 1 to 65535");
+    if (host.port.value_or(0) == 0) refuse_url("a port must be a number from 1 to 65535");
     return host;
 }
 
@@ -61,9 +55,9 @@ void parse_query(std::string_view text, Url& url) {
     for (const auto pair : split(text, '&')) {
         if (pair.empty()) continue;
         const auto equals = pair.find('=');
-        if (equals == npos) refuse("each parameter must be NAME=VALUE");
+        if (equals == npos) refuse_url("each parameter must be NAME=VALUE");
         if (!url.parameters.emplace(lower(decode(pair.substr(0, equals))), decode(pair.substr(equals + 1))).second) {
-            refuse("a parameter is given twice");
+            refuse_url("a parameter is given twice");
         }
     }
 }
@@ -73,30 +67,35 @@ bool has_unescaped_password(std::string_view text, std::size_t authority_end) {
     const auto authority = text.substr(0, authority_end);
     if (authority_end == npos || authority.find(':') == npos) return false;
     const auto rest = text.substr(authority_end);
-    return rest.substr(0, rest.find('=')).find('@') != npos;
+    // A parameter's value may hold an @, as a user name does.
+    return rest.substr(0, rest.find('=', rest.find('?'))).find('@') != npos;
 }
 
 }  // namespace
 
 Url Url::parse(std::string_view text) {
     text = trim(text);
-    if (text.empty()) refuse("it is empty");
-    if (printable(text) != text) refuse("it holds a control character");
+    if (text.empty()) refuse_url("it is empty");
+    if (printable(text) != text) refuse_url("it holds a control character");
     Url url;
     const auto colon = text.find(':');
     url.scheme = lower(text.substr(0, colon));
     if (colon == 0 || colon == npos || url.scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-") != npos) {
-        refuse("it must start with a scheme, as in sqlite:jobs.db or amqp://host");
+        refuse_url("it must start with a scheme, as in sqlite:jobs.db or amqp://host");
     }
     text.remove_prefix(colon + 1);
     if (text.starts_with("//")) {
         text.remove_prefix(2);
         const auto end = text.find_first_of("/?");
-        if (has_unescaped_password(text, end)) refuse("in a password or path, write / as %2F, ? as %3F and @ as %40");
+        if (has_unescaped_password(text, end))
+            refuse_url("in a password or path, write / as %2F, ? as %3F and @ as %40");
         parse_authority(text.substr(0, end), url);
         text.remove_prefix(std::min(end, text.size()));
     }
     const auto question = text.find('?');
+    if (const auto path = text.substr(0, question); path.find('@', path.find(':')) != npos) {
+        refuse_url("a login needs two slashes before it, as in amqp://user:password@host; in a path, write @ as %40");
+    }
     url.path = decode(text.substr(0, question));
     if (question != npos) parse_query(text.substr(question + 1), url);
     return url;
@@ -111,7 +110,8 @@ std::optional<std::string_view> Url::parameter(std::string_view name) const {
 void Url::allow_only(std::vector<std::string_view> known) const {
     known.insert(known.end(), {"declare", "publish_timeout"});
     for (const auto& [name, value] : parameters) {
-        if (std::ranges::find(known, name) == known.end()) refuse(unknown_choice(scheme + " parameter", name, known));
+        if (std::ranges::find(known, name) == known.end())
+            refuse_url(unknown_choice(scheme + " parameter", name, known));
     }
 }
 

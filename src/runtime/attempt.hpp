@@ -61,7 +61,8 @@ struct Attempt : std::enable_shared_from_this<Attempt> {
 
     // Guarded by the station's lock, until the attempt is given to a slot for its verdict.
     Instant started;
-    int open = 0;  ///< The run of the handlers, each Completion and each unconfirmed publish.
+    bool overdue = false;  ///< Past its timeout, whatever else has cancelled it.
+    int open = 0;          ///< The run of the handlers, each Completion and each unconfirmed publish.
     std::vector<Fault> faults;
     std::optional<std::stop_source> stop_source;
 };

@@ -88,8 +88,10 @@ void Crew::supervise() {
         supervisor_.alarm().wait_until(next);
     }
     for (auto& thread : slots_) thread.join();
-    if (!finish_publishing_(supervisor_.deadline())) {
-        supervisor_.fail(clock_.now(), "", Error{ErrorCode::timeout, "stopped with publishes still unconfirmed"});
+    try {
+        finish_publishing_(supervisor_.deadline());
+    } catch (const Error& error) {
+        supervisor_.fail(clock_.now(), "", error);
     }
     ended_ = true;
     announce();

@@ -16,8 +16,8 @@ namespace millrace::detail {
 /// The threads of a worker: one for each slot, and one that steps the supervisor. Destroying it stops and joins them.
 class Crew {
 public:
-    /// Waits for the app's open publishes; false if the deadline came first.
-    using FinishPublishing = std::function<bool(Deadline)>;
+    /// Waits for the app's open publishes, and throws Error if one is not confirmed.
+    using FinishPublishing = std::function<void(Deadline)>;
 
     Crew(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptions& options,
          FinishPublishing finish_publishing);

@@ -43,8 +43,12 @@ void run(Attempt& attempt, std::size_t handler) {
         auto outcome = Access::make<Next>(context, std::size_t{0})();
         if (!outcome.is_ok()) add_fault(attempt, {.handler = handler, .outcome = std::move(outcome)});
     } catch (const Undecodable& error) {
-        add_fault(attempt, {handler, Outcome::reject(fmt::format("cannot decode the body: {}", error.what())),
-                            std::current_exception(), true});
+        // The handler may have been decoding some other message.
+        const bool own = error.owner == &attempt.item();
+        add_fault(attempt, {handler,
+                            own ? Outcome::reject(fmt::format("cannot decode the body: {}", error.what()))
+                                : Outcome::error(error.what()),
+                            std::current_exception(), own});
     } catch (...) {
         add_fault(attempt, {handler, Outcome::error(describe(std::current_exception())), std::current_exception()});
     }

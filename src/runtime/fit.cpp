@@ -7,7 +7,18 @@
 namespace millrace::detail {
 namespace {
 
-[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::unsupported, why}; }
+[[noreturn]] void cannot_honour(const std::string& why) { throw Error{ErrorCode::unsupported, why}; }
+
+/// A held message stays unacked through all its waits. If the broker took it back, its count would start again, which
+/// matters only where there is a last attempt. Adding stops once past `enough`.
+Duration longest_hold(const Settings& settings, Duration enough) {
+    if (settings.attempts == forever) return settings.backoff_after(forever);
+    Duration total{};
+    for (int attempt = 1; attempt < std::min(settings.attempts, 1'000'000) && total <= enough; ++attempt) {
+        total += std::min(settings.backoff_after(attempt), Duration::max() - total);
+    }
+    return total;
+}
 
 std::string describe_failures(const Plan& plan, const driver::Capabilities& capabilities) {
     const auto& settings = plan.settings;
@@ -24,21 +35,24 @@ std::string describe_failures(const Plan& plan, const driver::Capabilities& capa
 void check_fit(const Plan& plan, const driver::Capabilities& capabilities) {
     const auto& settings = plan.settings;
     if (settings.is_ordered(capabilities) && capabilities.order == driver::Order::none) {
-        refuse("it keeps no order, so the handle cannot be ordered; on SQS, use a queue whose name ends in .fifo");
+        cannot_honour(
+            "it keeps no order, so the handle cannot be ordered; on SQS, use a queue whose name ends in .fifo");
     }
     if (settings.on_failure == OnFailure::block_key) {
-        if (!settings.is_ordered(capabilities)) refuse("OnFailure::block_key needs .ordered = true");
+        if (!settings.is_ordered(capabilities)) cannot_honour("OnFailure::block_key needs .ordered = true");
         if (capabilities.max_hold != Duration::max()) {
-            refuse(
+            cannot_honour(
                 fmt::format("OnFailure::block_key holds a message without end, and the broker allows {}; use "
                             "OnFailure::stop or OnFailure::retry",
                             format_duration(capabilities.max_hold)));
         }
     }
-    if (!holds_retries(plan, capabilities) || settings.attempts == 1) return;
-    if (const auto longest = settings.backoff_after(settings.attempts - 1); longest > capabilities.max_hold) {
-        refuse(fmt::format("a retry would be held for {}, and the broker allows {}; lower retry.max_backoff",
-                           format_duration(longest), format_duration(capabilities.max_hold)));
+    if (!holds_retries(plan, capabilities) || capabilities.max_hold == Duration::max()) return;
+    if (const auto longest = longest_hold(settings, capabilities.max_hold); longest > capabilities.max_hold) {
+        cannot_honour(
+            fmt::format("a failing message would be held for {} or more, and the broker allows {}; lower "
+                        "retry.attempts or retry.max_backoff",
+                        format_duration(longest), format_duration(capabilities.max_hold)));
     }
 }
 
@@ -54,7 +68,7 @@ std::string describe_fit(const Plan& plan, const driver::Capabilities& capabilit
 bool holds_retries(const Plan& plan, const driver::Capabilities& capabilities) {
     // An ephemeral queue may be gone by the time that a delayed copy comes looking for it.
     return plan.settings.hold || plan.settings.is_ordered(capabilities) || capabilities.max_delay == Duration{} ||
-           plan.route->source().address().ephemeral;
+           !capabilities.reaches_one_group || plan.route->source().address().ephemeral;
 }
 
 }  // namespace millrace::detail

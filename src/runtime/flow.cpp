@@ -264,9 +264,10 @@ Flow::Effects Flow::step(Instant now, Timestamp wall) {
     if (finished_) return {};
     wake_held(now);
     if (opened_) resize(now);
-    // In order, nothing goes back until the end: a message on its way here could overtake it.
-    if (stopping_ || (!running() && !ordered_)) hand_back(0);
-    if (stopping_) hand_back_parked();
+    if (stopping_) give_up_waiting();
+    // In order, nothing goes back before the end: it could be overtaken, or overtake a handler that is still running.
+    if (stopping_ && (!ordered_ || !unfinished())) hand_back_parked();
+    if (ordered_ ? stopping_ && !unfinished() : !running()) hand_back(0);
     copies_.take_due(now, effects_.copies);
     effects_.settlements = std::exchange(settlements_, {});
     effects_.emptied = stopping_ && unsettled() == 0;
@@ -274,7 +275,9 @@ Flow::Effects Flow::step(Instant now, Timestamp wall) {
 
     watched_ = std::exchange(active_, false);
     const auto next_held = held_.empty() || !running() ? never : held_.begin()->first;
-    effects_.next = std::min({watched_ ? now + tick : never, next_held, copies_.next_send(), enforce_timeout(now)});
+    const auto stall = stalled_at();
+    effects_.next = std::min({stall > now ? stall : never, watched_ ? now + tick : never, next_held,
+                              copies_.next_send(), enforce_timeout(now)});
     wants_step_ = false;
     return std::exchange(effects_, {});
 }
@@ -285,13 +288,21 @@ void Flow::wake_held(Instant now) {
         resumed_.push_back(std::move(held_.extract(held_.begin()).mapped()));
 }
 
+Instant Flow::stalled_at() const {
+    if (busy_slots_ < slots_.size()) return never;
+    Instant latest{};
+    for (const auto& slot : slots_) latest = std::max(latest, slot.attempt->started);
+    return after(latest, WindowTuner::slow);
+}
+
 void Flow::resize(Instant now) {
-    tuner_.retune(now, parked());
+    now >= stalled_at() ? tuner_.stall(now, parked()) : tuner_.retune(now, parked());
     auto window = running() ? tuner_.window() : driver::Window{};
     window.brief = drain_ && running();
     if (window == window_) return;
     // The handler has turned slow, and other workers can do better with what we fetched while it was fast.
-    if (window.messages < window_.messages && !releases_count_ && !ordered_) hand_back(window.messages);
+    if (window.messages < window_.messages && !releases_count_ && !ordered_)
+        hand_back(now >= stalled_at() ? 0 : window.messages);
     effects_.window = window_ = window;
 }
 
@@ -305,7 +316,7 @@ void Flow::hand_back(std::size_t keep) {
 }
 
 void Flow::hand_back_parked() {
-    // Nothing starts from here on, so keys need not be given up.
+    // Nothing starts from here on, so keys need not be given up. Each key's head goes before its lane.
     for (const auto& [due, copy] : std::exchange(held_, {})) hand_back(copy);
     for (const auto& one : std::exchange(resumed_, {})) hand_back(one);
     for (const auto& one : std::exchange(blocked_, {})) hand_back(one);
@@ -313,6 +324,9 @@ void Flow::hand_back_parked() {
         settle(item.token, Verb::release);
         return true;
     });
+}
+
+void Flow::give_up_waiting() {
     copies_.erase_if([this](const Copy& copy) {
         const bool give_up = grace_over_ || copy.failures > 0;
         if (give_up) settle(copy.token(), Verb::release);
@@ -329,11 +343,12 @@ Instant Flow::enforce_timeout(Instant now) {
     auto next = never;
     if (!settings_.timeout) return next;
     for_each_attempt([&](Attempt& attempt) {
-        if (attempt.open == 0 || attempt.cancel != Cancel::none) return;
+        if (attempt.open == 0 || attempt.overdue) return;
         if (const auto deadline = after(attempt.started, *settings_.timeout); deadline > now) {
             next = std::min(next, deadline);
             return;
         }
+        attempt.overdue = true;
         cancel(attempt, Cancel::timeout);
         effects_.notes.emplace_back(
             LogLevel::warning, fmt::format("a handler is past its timeout of {}", format_duration(*settings_.timeout)));
@@ -365,7 +380,7 @@ HandleHealth Flow::health() const {
                         .handled = handled_,
                         .retried = retried_,
                         .dead_lettered = dead_lettered_};
-    for_each_attempt([&](const Attempt& attempt) { health.stuck = health.stuck || attempt.cancel == Cancel::timeout; });
+    for_each_attempt([&](const Attempt& attempt) { health.stuck = health.stuck || attempt.overdue; });
     return health;
 }
 

@@ -91,6 +91,9 @@ public:
         return unsettled() == blocked_.size() + lanes_.waiting() && settlements_.empty() && awaited_.empty();
     }
     bool window_full() const { return window_.messages > 0 && unsettled() >= window_.messages; }
+
+    /// Whether a handler, or the copy that it led to, is still going.
+    bool unfinished() const { return busy_slots_ + outlasting_.size() + copies_.size() > 0; }
     std::size_t busy_slots() const { return busy_slots_; }
 
     /// When the oldest of the attempts began that a Completion keeps open; `never` if there is none.
@@ -117,6 +120,8 @@ private:
     void hand_back(std::size_t keep);
     void hand_back(const driver::Batch& one) { settle(one.items.front().token, Verb::release); }
     void hand_back_parked();
+    void give_up_waiting();
+    Instant stalled_at() const;
     void wake_held(Instant now);
     void keep_order_after_loss(const std::unordered_set<std::string>& keys);
     void resize(Instant now);

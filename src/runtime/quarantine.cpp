@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "core/text.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/solitude.hpp"
 #include "runtime/station.hpp"
@@ -17,8 +18,9 @@ using namespace std::chrono_literals;
 constexpr int crashes_to_isolate = 2;
 constexpr int lone_crashes_to_convict = 3;
 
-/// A count of the broker's that hints at crashes on other hosts. It has innocent causes too, so it never convicts.
-constexpr std::uint32_t deliveries_to_isolate = 5;
+/// A count of the broker's that stands for one crash on some other host. It has innocent causes too, so it never
+/// convicts.
+constexpr std::uint32_t suspicious_deliveries = 5;
 
 /// Beside one for each slot. Deferred messages beyond these go unnoted.
 constexpr std::size_t cells_for_deferred = 4096;
@@ -26,13 +28,22 @@ constexpr std::size_t cells_for_deferred = 4096;
 /// The same on each redelivery. Some of the body goes in even where there is an id, in case a sender repeats its ids.
 std::uint64_t fingerprint_of(const driver::Record& record) {
     const std::hash<std::string_view> hash;
-    const auto body = record.id.empty() ? record.body : record.body.substr(0, 64);
-    return ((hash(record.id) * 31 + hash(body) + 4 * record.body.size()) | 2U) & ~CrashNote::alone;
+    std::uint64_t sum = hash(record.id) + 4 * record.body.size();
+    const auto mix = [&](std::string_view text) { sum = sum * 31 + hash(text); };
+    mix(record.id.empty() ? record.body : record.body.substr(0, 64));
+    if (record.id.empty()) {
+        mix(record.key);
+        // Brokers keep their own counts in headers that start with x-.
+        for (const auto& header : record.headers) {
+            if (!header.name.starts_with("x-")) mix(header.value);
+        }
+    }
+    return (sum | 2U) & ~CrashNote::alone;
 }
 
 /// Waits, though not for long, for the Completions that the handlers have left open. True if there are none.
 bool await_deferred(Attempt& attempt) {
-    const auto deadline = deadline_in(Solitude::patience_with_deferred);
+    const auto deadline = deadline_in(Solitude::patience);
     for (bool open = attempt.ever_deferred; open; std::this_thread::sleep_for(1ms)) {
         if (Clock{}.now() > deadline) return false;
         attempt.station->change([&](const Flow&) { open = attempt.open > 1; });
@@ -63,7 +74,7 @@ void Quarantine::dispatch(Attempt& attempt, const Clock& clock) {
         skip_handlers(attempt,
                       Outcome::reject(fmt::format("the process crashed {} times while it ran this message alone",
                                                   record.lone_crashes)));
-    } else if (record.crashes >= crashes_to_isolate || attempt.item().deliveries >= deliveries_to_isolate) {
+    } else if (record.crashes + (attempt.item().deliveries >= suspicious_deliveries ? 1 : 0) >= crashes_to_isolate) {
         tried = dispatch_alone(attempt, clock, fingerprint);
     } else {
         attempt.note.set(journal_, fingerprint);
@@ -80,17 +91,20 @@ SuspectFiles::Record Quarantine::record_of(std::uint64_t fingerprint) {
 }
 
 bool Quarantine::dispatch_alone(Attempt& attempt, const Clock& clock, std::uint64_t fingerprint) const {
+    attempt.plan->log->write(LogLevel::warning, attempt.plan->name,
+                             fmt::format("message {} was in hand at a crash, so other handlers wait while it runs",
+                                         quote(attempt.message.id())));
     // The wait for the others is not the handler's, so it does not count toward the timeout.
     attempt.station->change([&](Flow&) { attempt.started = never; });
     const Solitude solitude{attempt.station->stopping()};
     attempt.station->change([&](Flow& flow) { flow.restart(attempt, clock.now()); });
-    if (!solitude.gained()) {
+    if (attempt.station->stopping().stop_requested()) {
         skip_handlers(attempt, Outcome::release());
         return false;
     }
-    attempt.note.set(journal_, fingerprint | (solitude.complete() ? CrashNote::alone : 0));
+    attempt.note.set(journal_, fingerprint | (solitude.gained() ? CrashNote::alone : 0));
     detail::dispatch(attempt, clock);
-    const bool finished = solitude.complete() ? await_deferred(attempt) : !attempt.ever_deferred;
+    const bool finished = solitude.gained() ? await_deferred(attempt) : !attempt.ever_deferred;
     attempt.note.share_process();
     return finished;
 }

@@ -18,6 +18,11 @@ struct Process {
         for (auto* station : stations) station->change([hushed](Flow& flow) { flow.hush(hushed); });
     }
 
+    void let_go() {
+        hush(false);
+        changed.notify_all();
+    }
+
     std::mutex mutex;
     std::condition_variable_any changed;
     std::set<Station*> stations;
@@ -47,10 +52,10 @@ Solitude::Solitude(const std::stop_token& stopping) {
     auto& state = process();
     std::unique_lock lock{state.mutex};
     ++state.seekers;
-    holding_ = state.changed.wait(lock, stopping, [&] { return !state.held; });
-    if (holding_) state.hush(true);
+    const bool holding = state.changed.wait(lock, stopping, [&] { return !state.held; });
+    if (holding) state.hush(true);
     // Rare enough to poll, which spares the hot path a check.
-    while (holding_ && !stopping.stop_requested()) {
+    for (const auto deadline = deadline_in(patience); holding && !stopping.stop_requested();) {
         std::size_t busy = 0;
         auto deferred_since = never;
         for (auto* station : state.stations) {
@@ -59,19 +64,18 @@ Solitude::Solitude(const std::stop_token& stopping) {
                 deferred_since = std::min(deferred_since, flow.deferred_since());
             });
         }
-        complete_ = deferred_since == never;
-        gained_ = busy == state.seekers && (complete_ || Clock{}.now() - deferred_since > patience_with_deferred);
-        if (gained_) break;
+        gained_ = busy == state.seekers && deferred_since == never;
+        if (gained_ || Clock{}.now() > std::min(deadline, after(deferred_since, patience))) break;
         state.changed.wait_for(lock, 1ms);
     }
     --state.seekers;
+    if (holding && !gained_) state.let_go();
 }
 
 Solitude::~Solitude() {
-    if (!holding_) return;
+    if (!gained_) return;
     const std::scoped_lock lock{process().mutex};
-    process().hush(false);
-    process().changed.notify_all();
+    process().let_go();
 }
 
 }  // namespace millrace::detail

@@ -11,7 +11,9 @@ class Station;  // NOLINT(*-virtual-class-destructor): it is final
 /// crash the process, so that a crash can be put down to that message.
 class Solitude {
 public:
-    static constexpr std::chrono::seconds patience_with_deferred{5};
+    /// How long others get to finish. They may be stuck, or waiting for a message that is being held back. If they are
+    /// merely slow, another crash makes suspects of them too, and then they take turns.
+    static constexpr std::chrono::seconds patience{5};
 
     /// Puts a station among those that are hushed, for as long as this exists.
     class Member {
@@ -25,7 +27,7 @@ public:
         Station& station_;
     };
 
-    /// Blocks until the other slots have finished, or stopping begins.
+    /// Blocks until the other slots have finished, patience runs out, or stopping begins.
     explicit Solitude(const std::stop_token& stopping);
     Solitude(const Solitude&) = delete;
     Solitude& operator=(const Solitude&) = delete;
@@ -33,11 +35,8 @@ public:
 
     bool gained() const { return gained_; }
 
-    /// False if deferred work is still going on, which may be waiting for more messages and so was not waited out.
-    bool complete() const { return complete_; }
-
 private:
-    bool holding_ = false, gained_ = false, complete_ = false;
+    bool gained_ = false;
 };
 
 }  // namespace millrace::detail

@@ -14,6 +14,9 @@ using namespace std::chrono_literals;
 
 constexpr auto drain_tick = 10ms;
 
+/// Handlers that finish just in time leave this long to tell the broker.
+constexpr Duration time_to_close = 500ms;
+
 }  // namespace
 
 int exit_code_for(const Error& error) {
@@ -29,20 +32,20 @@ Supervisor::Supervisor(const std::vector<std::shared_ptr<const Plan>>& plans, co
 }
 
 Instant Supervisor::step(Instant now) {
-    if (deadline() != never && !std::exchange(told_to_stop_, true)) {
+    if (stopping() && !std::exchange(told_to_stop_, true)) {
         for (const auto& subscription : subscriptions_) subscription->station().stop();
     }
-    if (told_to_stop_ && now >= deadline() && !std::exchange(grace_over_, true)) end_grace(now);
+    if (told_to_stop_ && now >= grace_ends_.load() && !std::exchange(grace_over_, true)) end_grace(now);
 
     // Asked first, so that the steps below have reported any refusal by the time that we begin.
     const bool all_tried = !begun_ && std::ranges::all_of(subscriptions_, &Subscription::has_tried);
-    auto next = grace_over_ ? never : deadline();
+    auto next = grace_over_ ? never : grace_ends_.load();
     for (const auto& subscription : subscriptions_) {
         const auto step = subscription->step(now);
         next = std::min(next, step.next);
         if (step.failed) fail(now, subscription->plan().name, step.fatal);
     }
-    if (deadline() != never) return next;
+    if (stopping()) return next;
     if (all_tried) {
         begin(now);
     } else if (drain_ && begun_) {
@@ -80,14 +83,19 @@ void Supervisor::end_drain(Instant now) {
 
 void Supervisor::end_grace(Instant now) {
     for (const auto& subscription : subscriptions_) {
-        subscription->station().change([](Flow& flow) { flow.end_grace(); });
+        subscription->station().change([this](Flow& flow) {
+            if (flow.unfinished()) overdue_ = true;
+            flow.end_grace();
+        });
     }
-    fail(now, "", std::nullopt);
+    if (overdue_) fail(now, "", std::nullopt);
 }
+
+Instant Supervisor::deadline() const { return after(grace_ends_, overdue_ ? Duration{} : time_to_close); }
 
 void Supervisor::stop(Instant now) {
     auto running = never;
-    if (deadline_.compare_exchange_strong(running, now + grace_)) alarm_->ring();
+    if (grace_ends_.compare_exchange_strong(running, now + grace_)) alarm_->ring();
 }
 
 void Supervisor::fail(Instant now, std::string_view handle, const std::optional<Error>& error) {
@@ -117,7 +125,7 @@ std::optional<Error> Supervisor::error() const {
 }
 
 Health Supervisor::health() const {
-    Health health{.live = exit_code_ == exit_clean, .ready = deadline() == never};
+    Health health{.live = exit_code_ == exit_clean, .ready = !stopping()};
     for (const auto& subscription : subscriptions_) {
         const auto& handle = health.handles.emplace_back(subscription->health());
         health.live = health.live && !handle.stuck;

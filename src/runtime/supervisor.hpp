@@ -45,14 +45,15 @@ public:
     /// Whether every handle has tried its broker, and been allowed to fetch.
     bool begun() const { return begun_; }
 
-    /// The end of the grace period; `never` until it is stopping.
-    Instant deadline() const { return deadline_; }
+    /// When it must have ended; `never` until it is stopping.
+    Instant deadline() const;
 
     int exit_code() const { return exit_code_; }
     std::optional<Error> error() const;
     Health health() const;
 
 private:
+    bool stopping() const { return grace_ends_.load() != never; }
     void begin(Instant now);
     void end_drain(Instant now);
     void end_grace(Instant now);
@@ -62,7 +63,8 @@ private:
     std::vector<std::unique_ptr<Subscription>> subscriptions_;
 
     std::atomic<bool> begun_ = false;
-    std::atomic<Instant> deadline_ = never;
+    std::atomic<Instant> grace_ends_ = never;
+    std::atomic<bool> overdue_ = false;
     std::atomic<int> exit_code_ = exit_clean;
     mutable std::mutex mutex_;  // Guards the error.
     std::optional<Error> error_;

@@ -14,9 +14,6 @@ constexpr std::size_t bytes_in_hand = std::size_t{16} << 20U;
 /// A few quick messages are weak evidence, so the window gets deep in a few steps.
 constexpr double largest_step = 16;
 
-/// With a handler slower than this, a spare message gains nothing and would keep another worker idle.
-constexpr Duration slow = 1s;
-
 }  // namespace
 
 WindowTuner::WindowTuner(int concurrency, std::optional<int> prefetch, const driver::Capabilities& capabilities)
@@ -62,6 +59,13 @@ void WindowTuner::retune(Instant now, std::size_t parked) {
     const bool shrink = current > 2.0 * ceiling() || (period_over && wanted * shrink_ratio_ <= current);
     if (grow || shrink) messages_ = static_cast<std::uint32_t>(wanted);
     if (grow || shrink || period_over || since_ == Instant{}) restart(now);
+}
+
+void WindowTuner::stall(Instant now, std::size_t parked) {
+    const auto needed = concurrency_ + parked;
+    if (!fixed_ && static_cast<double>(needed) * shrink_ratio_ <= messages_)
+        messages_ = static_cast<std::uint32_t>(needed);
+    restart(now);
 }
 
 void WindowTuner::restart(Instant now) {

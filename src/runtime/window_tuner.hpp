@@ -14,6 +14,9 @@ namespace millrace::detail {
 /// It grows at once and shrinks only on a second's evidence, because resizing can mean resubscribing.
 class WindowTuner {
 public:
+    /// With a handler slower than this, a spare message gains nothing and would keep another worker idle.
+    static constexpr Duration slow = std::chrono::seconds{1};
+
     WindowTuner() = default;
     WindowTuner(int concurrency, std::optional<int> prefetch, const driver::Capabilities& capabilities);
 
@@ -28,6 +31,9 @@ public:
 
     /// `parked` messages are in the window but need no slot: they are held, deferred or being copied.
     void retune(Instant now, std::size_t parked);
+
+    /// In place of `retune`, while every slot has been on one message for a `slow` time.
+    void stall(Instant now, std::size_t parked);
 
 private:
     std::uint32_t ceiling() const;

@@ -35,6 +35,8 @@ TEST(Url, NamesTheFaultButNeverThePassword) {
         {"amqp://me:secret@host:99999", "port"},
         {"amqp://me:secret", "port"},
         {"amqp://me:12/secret@host", "%2F"},
+        {"amqp:/me:secret@host", "two slashes"},
+        {"amqp://me:p@host/secret=2@host", "%2F"},
         {"amqp://me:secret%@host", "%25"},
         {"amqp://me:secret@[::1", "closing ]"},
         {"amqp://me:secret@a,,b", "host name is empty"},
@@ -42,7 +44,7 @@ TEST(Url, NamesTheFaultButNeverThePassword) {
         {"amqp://me:secret@host?a=1&a=2", "twice"},
     };
     for (const auto& [text, fault] : cases) {
-        const auto parse = [text = text] { Url::parse(text); };
+        const auto parse = [given = text] { Url::parse(given); };
         EXPECT_THAT(parse, fails_with(ErrorCode::invalid_argument, fault)) << text;
         EXPECT_THAT(parse, testing::ThrowsMessage<Error>(testing::Not(testing::HasSubstr("secret")))) << text;
     }

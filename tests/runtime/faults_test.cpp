@@ -156,6 +156,17 @@ TEST_F(Faults, DropTheSettlementOfAMessageThatTheBrokerTookBack) {
     EXPECT_EQ(queue.stats().dead, 0U);
 }
 
+TEST_F(Faults, DoNotHideAStuckHandler) {
+    Gate gate;
+    add_queue({.timeout = 100ms}).publish("x");
+    app.on(name, [&](const Message&) { seen.add("running"), gate.wait(); });
+    const auto worker = app.start();
+    seen.await(1);
+    script.inbox.load()->lost({}, {.epoch = 1});
+    EXPECT_TRUE(eventually([&] { return !worker.health().live; }));
+    gate.open();
+}
+
 TEST_F(Faults, OfTheLinkAreWaitedOutUnlessTheyAreFinal) {
     add_queue();
     app.on(name, [&](const Message& message) { seen.add(message.body()); });
@@ -192,7 +203,7 @@ TEST_F(Faults, RefuseAHoldThatTheBrokerWouldNotAllow) {
     add_queue({.retry = {.hold = true}});
     app.on(name, [](const Message&) {});
     EXPECT_THAT([&] { const auto worker = app.start(); },
-                support::fails_with(ErrorCode::unsupported, "held for 4m16s, and the broker allows 1m"));
+                support::fails_with(ErrorCode::unsupported, "held for 1m25s or more, and the broker allows 1m"));
 }
 
 }  // namespace

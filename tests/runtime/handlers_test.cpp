@@ -55,6 +55,30 @@ TEST_F(Handlers, ComeInManyShapes) {
     EXPECT_THAT(dead_reasons(), ElementsAre());
 }
 
+TEST_F(Handlers, PassViewsWhereverTextIsWanted) {
+    constexpr std::string_view name = "in";
+    app.queue(name);
+    app.topic("out");
+    app.on(name, [](const Message& message, Context& context) {
+        context.publish_event("out", "seen", 1, {.version = 0, .key = message.key()});
+        return Outcome::reject(message.body());
+    });
+    handle("why", {.key = name});
+    EXPECT_THAT(dead_reasons(), ElementsAre("why"));
+    EXPECT_EQ(harness().messages("out").at(0).key(), "in");
+    EXPECT_EQ(harness().messages("out").at(0).version(), "0");
+}
+
+TEST_F(Handlers, KeepTheirTopicThoughItsNameIsMisusedLater) {
+    app.topic("in");
+    app.on("in", [&](const std::string& body) { seen.push_back(body); });
+    harness();
+    EXPECT_THAT([&] { app.enqueue("in", 1); }, fails_with(ErrorCode::invalid_argument, "it is a topic"));
+    EXPECT_THAT([&] { app.queue("in").publish(1); }, fails_with(ErrorCode::invalid_argument, "registered twice"));
+    handle("x");
+    EXPECT_THAT(seen, ElementsAre("x"));
+}
+
 TEST_F(Handlers, UseTheCodecOfTheirType) {
     app.queue("in");
     app.on("in", [&](const Reversed& value, Context& context) {

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-class Order : public Simulated {
+class Ordering : public Simulated {
 protected:
     /// Each body's key is its first letter, or none for "-".
     void publish(const Texts& bodies) {
@@ -29,7 +29,7 @@ protected:
     }
 };
 
-TEST_F(Order, HoldsAFailingKeyWhileOthersFlow) {
+TEST_F(Ordering, HoldsAFailingKeyWhileOthersFlow) {
     app.queue("in", {.concurrency = 4, .ordered = true, .retry = {.attempts = 2}});
     add_handler();
     publish({"a1!", "a2", "b1", "-1!", "a3", "-2", "b2"});
@@ -41,7 +41,7 @@ TEST_F(Order, HoldsAFailingKeyWhileOthersFlow) {
     EXPECT_EQ(dead_reasons().size(), 2U);
 }
 
-TEST_F(Order, KeepsAReleasedMessageAheadOfItsKey) {
+TEST_F(Ordering, KeepsAReleasedMessageAheadOfItsKey) {
     app.queue("in", {.ordered = true, .prefetch = 10});
     app.on("in", [&](const Message& message) {
         seen.push_back(std::string{message.body()} + '#' + std::to_string(message.attempt()));
@@ -52,7 +52,7 @@ TEST_F(Order, KeepsAReleasedMessageAheadOfItsKey) {
     EXPECT_THAT(seen, ElementsAre("a1#1", "a1#1", "a2#1"));
 }
 
-TEST_F(Order, StopsFetchingOnceParkedMessagesFillTheWindow) {
+TEST_F(Ordering, StopsFetchingOnceParkedMessagesFillTheWindow) {
     app.queue("in", {.ordered = true, .retry = {.attempts = 2}, .prefetch = 3});
     add_handler();
     publish({"a1!", "a2", "a3", "b1"});
@@ -62,7 +62,7 @@ TEST_F(Order, StopsFetchingOnceParkedMessagesFillTheWindow) {
     EXPECT_THAT(seen, ElementsAre("a1!", "a1!", "a2", "a3", "b1"));
 }
 
-TEST_F(Order, BlocksAKeyRatherThanSkipAMessageWhenAsked) {
+TEST_F(Ordering, BlocksAKeyRatherThanSkipAMessageWhenAsked) {
     app.queue("in", {.ordered = true, .retry = {.attempts = 1}, .on_failure = OnFailure::block_key});
     add_handler();
     publish({"a1!", "a2", "-1!", "b1"});
@@ -73,7 +73,7 @@ TEST_F(Order, BlocksAKeyRatherThanSkipAMessageWhenAsked) {
     EXPECT_EQ(harness().health().handles.at(0).in_flight, 2U);
 }
 
-TEST_F(Order, IsNeededToBlockAKey) {
+TEST_F(Ordering, IsNeededToBlockAKey) {
     app.queue("in", {.on_failure = OnFailure::block_key});
     add_handler();
     EXPECT_THAT([&] { harness(); }, support::fails_with(ErrorCode::unsupported, "needs .ordered"));

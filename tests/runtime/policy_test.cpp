@@ -120,6 +120,15 @@ TEST_F(Policy, RetriesADecodingErrorThatIsNotAboutTheMessage) {
     EXPECT_THAT(seen, ElementsAre("reply", "reply", "body"));
 }
 
+TEST_F(Policy, RetriesWhenItIsAnotherMessageThatCannotBeDecoded) {
+    const auto other = app.queue("other");
+    app.on(app.queue("in", {.retry = {.attempts = 2}}),
+           [&](int) { other.receive(1, 0s).at(0).message().payload<int>(); });
+    harness().publish("other", "not a number");
+    handle(1);
+    EXPECT_EQ(harness().dead_letters("in").at(0).dead_letter().value().attempts, 2);
+}
+
 TEST_F(Policy, StartsAfreshOnADeadLetterQueueThatIsRead) {
     app.queue("in", {.retry = {.attempts = 2}});
     app.queue("in.dead");

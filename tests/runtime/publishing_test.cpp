@@ -1,5 +1,7 @@
 // The client's side of publishing: limits and callbacks.
 
+#include <thread>
+
 #include "conformance/fixture.hpp"
 #include "support/errors.hpp"
 
@@ -48,6 +50,13 @@ TEST_F(Publishing, TellsEachFailureOnceToItsCallbackOrToFlush) {
     missing.publish_async("x");
     EXPECT_THAT([&] { missing.flush(); }, fails_with(ErrorCode::not_found, "cannot publish to queue"));
     missing.flush();
+}
+
+TEST_F(Publishing, TellsAThreadOfItsFailureThoughAnotherHasFlushed) {
+    const auto missing = millrace::connect(url_with("declare=false")).queue(name);
+    missing.publish_async("x");
+    std::jthread{[&] { EXPECT_THAT([&] { missing.flush(); }, fails_with(ErrorCode::not_found)); }}.join();
+    EXPECT_THAT([&] { missing.flush(); }, fails_with(ErrorCode::not_found));
 }
 
 TEST_F(Publishing, PassesWhatACallbackThrowsToFlush) {

@@ -136,6 +136,43 @@ TEST_F(Threads, MayBeOutlivedByACompletionAndOutliveTheirApp) {
     EXPECT_THAT(left_in(name), ElementsAre("x"));
 }
 
+TEST_F(Threads, HandBackTheirHoardDuringALongJob) {
+    app.queue(name).publish_all(numbers(10'000));
+    app.on(name, [&](int number) {
+        if (number == 9000) seen.add("long"), gate.wait();
+    });
+    const auto worker = app.start();
+    seen.await(1);
+    EXPECT_TRUE(eventually([&] { return queue.stats().in_flight == 1U; }));
+    gate.open();
+}
+
+TEST_F(Threads, KeepAKeysLaterMessagesUntilItsRunningOneIsOver) {
+    app.queue(name, {.ordered = true, .prefetch = 5}).publish_all(numbers(3), {.key = "k"});
+    app.on(name, [&](const Message&) { seen.add("running"), gate.wait(); });
+    auto worker = app.start();
+    seen.await(1);
+    worker.stop();
+    EXPECT_THAT(left_in(name), ElementsAre());
+    gate.open();
+    EXPECT_EQ(worker.wait(), 0);
+    EXPECT_THAT(take_bodies(queue, 2), ElementsAre("1", "2"));
+}
+
+TEST_F(Threads, NeedNoGraceWhenNothingIsRunning) {
+    app.queue(name).publish("x");
+    app.on(name, [](const Message&) {});
+    EXPECT_EQ(app.start({.drain = true, .grace = 0s}).wait(), 0);
+}
+
+TEST_F(Threads, FailForAPublishThatNobodyHeardHadFailed) {
+    const auto missing = app.queue("missing", {.url = url_with("declare=false"), .destination = name + "x"});
+    app.queue(name).publish("x");
+    app.on(name, [&](const Message& message) { missing.publish_async(message); });
+    EXPECT_EQ(app.run({.drain = true}), 1);
+    EXPECT_THAT(log.now(), testing::Contains(HasSubstr("nothing flushed it")));
+}
+
 TEST_F(Threads, HandBackTheirHoardWhenTheHandlerTurnsSlow) {
     std::atomic<int> count = 0;
     app.queue(name).publish_all(numbers(20'000));

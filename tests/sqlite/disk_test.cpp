@@ -86,7 +86,9 @@ private:
     std::list<Methods> methods_;
 };
 
-Address group(std::string name) { return {.kind = Address::Kind::group, .name = "users", .group = std::move(name)}; }
+Address users_group(std::string name) {
+    return {.kind = Address::Kind::group, .name = "users", .group = std::move(name)};
+}
 
 // How far a child got before it was killed.
 struct Progress {
@@ -105,7 +107,7 @@ void live_a_life(Driver& driver, const Texts& texts, Progress& progress) {
         ASSERT_THAT(publish(driver, {next, next + 2}, {.kind = Address::Kind::topic, .name = "users"}), IsEmpty());
         progress.confirmed += 2;
     }
-    Reader reader{driver, acks, group("a")};
+    Reader reader{driver, acks, users_group("a")};
     const auto items = reader.take(acks);
     progress.acking = true;
     reader.settle(items);
@@ -114,8 +116,8 @@ void live_a_life(Driver& driver, const Texts& texts, Progress& progress) {
 }
 
 void expect_what_was_confirmed(Driver& driver, const Texts& texts, const Progress& progress) {
-    Reader first{driver, 100, group("a")};
-    Reader second{driver, 100, group("b")};
+    Reader first{driver, 100, users_group("a")};
+    Reader second{driver, 100, users_group("b")};
     auto stored = bodies(second.take_all());
     ASSERT_THAT(stored.size(), testing::AnyOf(progress.confirmed.load(), progress.sent.load()));
     EXPECT_TRUE(std::equal(stored.begin(), stored.end(), texts.begin()));

@@ -100,11 +100,12 @@ private:
 struct Source {
     std::string_view bytes{};
     std::optional<JsonView> json{};
-    bool quoted_text = false;  ///< A string is written as JSON in the bytes.
+    bool quoted_text = false;     ///< A string is written as JSON in the bytes.
+    const void* owner = nullptr;  ///< Tells one message from another.
 };
 
 /// Rethrows the current exception as the fault of the message, which no retry can mend.
-[[noreturn]] MILLRACE_API void throw_undecodable();
+[[noreturn]] MILLRACE_API void throw_undecodable(const Source& source);
 
 template <class T>
 T decode(const Source& source) try {
@@ -120,7 +121,7 @@ T decode(const Source& source) try {
         return source.json ? Codec<T>::decode(source.json->dump()) : Codec<T>::decode(source.bytes);
     }
 } catch (...) {
-    throw_undecodable();
+    throw_undecodable(source);
 }
 
 }  // namespace millrace::detail

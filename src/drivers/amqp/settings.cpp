@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 #include "drivers/amqp/wire.hpp"
 
@@ -11,15 +12,11 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = driver::Address::Kind;
 
-[[noreturn]] void refuse(std::string_view why) {
-    throw Error{ErrorCode::invalid_argument, fmt::format("bad URL: {}", why)};
-}
-
 std::chrono::seconds parse_heartbeat(std::string_view text) {
     constexpr std::string_view rule = "heartbeat must be whole seconds from 0 (off) to 65535, such as 15 or 15s";
     if (text.ends_with('s')) text.remove_suffix(1);
     const auto seconds = parse_number<std::uint16_t>(text);
-    if (!seconds) refuse(rule);
+    if (!seconds) refuse_url(rule);
     return std::chrono::seconds{*seconds};
 }
 
@@ -42,21 +39,21 @@ Settings::Settings(const Url& url)
       vhost(url.path.size() > 1 ? url.path.substr(1) : "/") {
     url.allow_only(
         {"queue_type", "queue", "heartbeat", "max_message_size", "password_file", "ca_file", "cert_file", "key_file"});
-    if (!url.path.empty() && !url.path.starts_with('/')) refuse(fmt::format("write {}://HOST/VHOST", url.scheme));
-    if (vhost.size() > max_short_string) refuse("the vhost is longer than 255 bytes");
+    if (!url.path.empty() && !url.path.starts_with('/')) refuse_url(fmt::format("write {}://HOST/VHOST", url.scheme));
+    if (vhost.size() > max_short_string) refuse_url("the vhost is longer than 255 bytes");
 
     const auto type = url.parameter("queue_type").value_or("classic");
     quorum = type == "quorum";
-    if (!quorum && type != "classic") refuse(unknown_choice("queue_type", type, {"classic", "quorum"}));
+    if (!quorum && type != "classic") refuse_url(unknown_choice("queue_type", type, {"classic", "quorum"}));
     if (const auto name = url.parameter("queue")) {
-        if (const auto fault = fault_in_name("queue", *name)) refuse(fault->what());
+        if (const auto fault = fault_in_name("queue", *name)) refuse_url(fault->what());
         group_queue = *name;
     }
     if (const auto text = url.parameter("heartbeat")) heartbeat = parse_heartbeat(*text);
     if (const auto text = url.parameter("max_message_size")) {
         max_message_size = parse_number<std::size_t>(*text).value_or(0);
         if (max_message_size == 0 || max_message_size > max_body) {
-            refuse(fmt::format("max_message_size must be a number of bytes from 1 to {}", max_body));
+            refuse_url(fmt::format("max_message_size must be a number of bytes from 1 to {}", max_body));
         }
     }
 }

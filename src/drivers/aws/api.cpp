@@ -9,7 +9,6 @@
 namespace millrace::aws {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t longest_words = 400;
 
 /// By name first, because AWS sends some throttling as 400 or 403.

@@ -19,19 +19,19 @@ using Found = std::optional<Credentials>;
 
 constexpr int longest_role_chain = 16;
 
-[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::denied, why}; }
+[[noreturn]] void deny(const std::string& why) { throw Error{ErrorCode::denied, why}; }
 
 /// Text that goes into a header must not be able to end it.
 std::string one_line(std::string_view what, std::string_view text) {
     text = trim(text);
-    if (printable(text) != text) refuse(fmt::format("{} has a control character", what));
+    if (printable(text) != text) deny(fmt::format("{} has a control character", what));
     return std::string{text};
 }
 
 Timestamp parse_time(std::string_view source, const std::string& text) {
     std::tm time{};
     const char* end = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &time);
-    if (end == nullptr) refuse(fmt::format("{} gave an Expiration that is not an ISO 8601 time", source));
+    if (end == nullptr) deny(fmt::format("{} gave an Expiration that is not an ISO 8601 time", source));
     const std::string_view rest = end;
     if (const auto sign = rest.find_first_of("+-"); sign != std::string_view::npos) strptime(end + sign, "%z", &time);
     const std::chrono::seconds offset{time.tm_gmtoff};
@@ -43,7 +43,7 @@ Found keys_in(std::string_view source, const Fields& fields, const char* id, con
     const auto read = [&](const char* name) { return one_line(name, value_of(fields, name)); };
     Credentials keys{read(id), read(secret), read(token)};
     if (keys.key_id.empty() && keys.secret.empty()) return std::nullopt;
-    if (keys.key_id.empty() || keys.secret.empty()) refuse(fmt::format("{} needs both {} and {}", source, id, secret));
+    if (keys.key_id.empty() || keys.secret.empty()) deny(fmt::format("{} needs both {} and {}", source, id, secret));
     return keys;
 }
 
@@ -51,7 +51,7 @@ Found keys_in(std::string_view source, const Fields& fields, const char* id, con
 Credentials issued_by(std::string_view source, const Fields& fields) {
     auto keys =
         keys_in(source, fields, "AccessKeyId", "SecretAccessKey", fields.contains("Token") ? "Token" : "SessionToken");
-    if (!keys) refuse(fmt::format("{} gave no AccessKeyId and SecretAccessKey", source));
+    if (!keys) deny(fmt::format("{} gave no AccessKeyId and SecretAccessKey", source));
     if (const auto text = value_of(fields, "Expiration"); !text.empty()) keys->expires = parse_time(source, text);
     if (keys->expires && *keys->expires <= Clock{}.wall()) {
         throw Error{ErrorCode::unavailable, fmt::format("{} gave credentials that have expired", source)};
@@ -99,7 +99,7 @@ public:
             return ask(source, Method::get, url, "X-aws-ec2-metadata-token", token);
         };
         const std::string role{trim(get(""))};
-        if (role.empty() || !is_word(role, "+=,.@_-")) refuse("this instance has no role");
+        if (role.empty() || !is_word(role, "+=,.@_-")) deny("this instance has no role");
         return issued_by(source, json_fields(get(role)));
     }
 
@@ -121,14 +121,14 @@ private:
     Found from_profile(const std::string& name, int depth) const {
         const auto label = "AWS profile " + quote(name);
         const auto found = profiles_.find(name);
-        if (found == profiles_.end()) refuse(label + " is in neither the config file nor the credentials file");
+        if (found == profiles_.end()) deny(label + " is in neither the config file nor the credentials file");
         const auto& profile = found->second;
         const auto keys = [&](const Fields& fields) {
             return keys_in(label, fields, "aws_access_key_id", "aws_secret_access_key", "aws_session_token");
         };
         const auto refuse_if_set = [&](const char* setting, std::string_view what) {
             if (profile[setting].empty()) return;
-            refuse(
+            deny(
                 fmt::format("{} uses {}, which Millrace cannot; give another profile \"credential_process = aws "
                             "configure export-credentials --profile {}\" and name it in AWS_PROFILE",
                             label, what, printable(name)));
@@ -153,10 +153,10 @@ private:
     Credentials assume_role(const std::string& label, const Profile& profile, int depth) const {
         const auto parent = profile["source_profile"];
         const auto source = profile["credential_source"];
-        if (parent.empty() == source.empty()) refuse(label + " needs one of source_profile and credential_source");
-        if (depth == longest_role_chain) refuse(label + " is in a loop of source_profile settings");
+        if (parent.empty() == source.empty()) deny(label + " needs one of source_profile and credential_source");
+        if (depth == longest_role_chain) deny(label + " is in a loop of source_profile settings");
         const auto keys = !parent.empty() ? from_profile(parent, depth + 1) : from_named_source(source);
-        if (!keys) refuse(fmt::format("{} has no credentials in its source, {}", label, quote(parent + source)));
+        if (!keys) deny(fmt::format("{} has no credentials in its source, {}", label, quote(parent + source)));
         return ask_sts(form_request(Service::sts, "AssumeRole",
                                     {{"RoleArn", profile["role_arn"]},
                                      {"RoleSessionName", session_name(profile["role_session_name"])},
@@ -169,7 +169,7 @@ private:
         if (lower(source) == "environment") return from_environment();
         if (lower(source) == "ecscontainer") return from_container();
         if (lower(source) == "ec2instancemetadata") return from_instance();
-        refuse(unknown_choice("credential_source", source, {"Environment", "EcsContainer", "Ec2InstanceMetadata"}));
+        deny(unknown_choice("credential_source", source, {"Environment", "EcsContainer", "Ec2InstanceMetadata"}));
     }
 
     Found from_web_identity(const Profile& profile, bool with_environment) const {
@@ -180,7 +180,7 @@ private:
         const auto file = setting("AWS_WEB_IDENTITY_TOKEN_FILE", "web_identity_token_file");
         if (file.empty()) return std::nullopt;
         const auto role = setting("AWS_ROLE_ARN", "role_arn");
-        if (role.empty()) refuse("a web identity token needs a role; set AWS_ROLE_ARN or role_arn");
+        if (role.empty()) deny("a web identity token needs a role; set AWS_ROLE_ARN or role_arn");
         const std::string token{trim(read_file("the web identity token", file))};
         const auto session = session_name(setting("AWS_ROLE_SESSION_NAME", "role_session_name"));
         return ask_sts(form_request(Service::sts, "AssumeRoleWithWebIdentity",
@@ -213,7 +213,7 @@ Credentials CredentialChain::find(const std::stop_token& stop) {
         from_profile_ = true;
         return *found;
     }
-    if (from_profile_) refuse("the AWS profile no longer has credentials");
+    if (from_profile_) deny("the AWS profile no longer has credentials");
     if (auto found = search.from_container()) return *found;
 
     const std::string none =
@@ -222,9 +222,9 @@ Credentials CredentialChain::find(const std::stop_token& stop) {
     try {
         if (auto found = search.from_instance()) return *found;
     } catch (const Error& error) {
-        refuse(fmt::format("{} ({})", none, error.what()));
+        deny(fmt::format("{} ({})", none, error.what()));
     }
-    refuse(none);
+    deny(none);
 }
 
 std::string container_credentials_url(const Fields& environment) {
@@ -237,7 +237,7 @@ std::string container_credentials_url(const Fields& environment) {
     const bool local =
         is_loopback(host) || host == "169.254.170.2" || host == "169.254.170.23" || host == "fd00:ec2::23";
     if (host.empty() || (url.scheme != "https" && !(url.scheme == "http" && local))) {
-        refuse("the container's credentials URI must use https, or be on loopback or the address of ECS or EKS");
+        deny("the container's credentials URI must use https, or be on loopback or the address of ECS or EKS");
     }
     return text;
 }

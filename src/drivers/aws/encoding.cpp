@@ -8,10 +8,10 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace millrace::aws {
 namespace {
-
-constexpr auto npos = std::string_view::npos;
 
 bool is_alphanumeric(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9'); }
 

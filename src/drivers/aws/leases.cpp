@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t most_calls = 32;
 
 /// While a call is under way, a batch that is not full waits this long for more.
-constexpr auto linger = 10ms;
+constexpr auto settle_linger = 10ms;
 
 }  // namespace
 
@@ -103,7 +103,7 @@ Instant Leases::dispatch(Verb verb, Instant now, Pace pace) {
     if (verb == release && (pace.hold_releases || under_way(renew) > 0)) return never;
     for (auto open = under_way(verb); !waiting.empty() && open < most_calls; ++open) {
         const bool worth_waiting = waiting.size() < batch_size && open > 0 && !pace.hurry;
-        if (worth_waiting && now < last_call_ + linger) return last_call_ + linger;
+        if (worth_waiting && now < last_call_ + settle_linger) return last_call_ + settle_linger;
 
         auto& batch = calls_.emplace_back();
         batch.verb = verb;

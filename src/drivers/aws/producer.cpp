@@ -21,7 +21,7 @@ using driver::Address;
 constexpr std::size_t most_sends = 32;
 
 /// While a send is under way, a batch that is not full waits this long for more.
-constexpr auto linger = 5ms;
+constexpr auto send_linger = 5ms;
 
 struct Pending {
     Entry entry{};
@@ -126,7 +126,7 @@ private:
         // One request finds out whether the trouble is over.
         while (!waiting_.empty() && sends_.size() < (trouble_ ? 1 : most_sends)) {
             const bool worth_waiting = waiting_.size() < batch_size && !sends_.empty() && !close_by_;
-            if (worth_waiting && now < last_send_ + linger) return last_send_ + linger;
+            if (worth_waiting && now < last_send_ + send_linger) return last_send_ + send_linger;
             auto messages = take_batch();
             if (messages.empty()) break;
             std::vector<const Entry*> entries(messages.size());

@@ -13,7 +13,6 @@
 namespace millrace::aws {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t largest_file = std::size_t{16} << 20U;
 
 using Sections = std::map<std::string, Fields>;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace::aws {
@@ -13,10 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view fifo_suffix = ".fifo";
-
-[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::invalid_argument, why}; }
 
 bool is_http(std::string_view text) { return text.starts_with("http://") || text.starts_with("https://"); }
 

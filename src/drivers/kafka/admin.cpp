@@ -15,7 +15,6 @@ using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 using std::chrono::steady_clock;
 
-constexpr Code ok = RD_KAFKA_RESP_ERR_NO_ERROR;
 constexpr std::size_t default_size_limit = 1'048'588;
 
 /// What a dead letter may have gained, and more.

@@ -29,6 +29,7 @@ using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_part
 using TopicHandle = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 
 using Code = rd_kafka_resp_err_t;
+inline constexpr Code ok = RD_KAFKA_RESP_ERR_NO_ERROR;
 using Partitions = std::vector<std::int32_t>;
 
 /// Of the library that is loaded, which may be newer than its header.

@@ -11,8 +11,6 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 
-constexpr Code ok = RD_KAFKA_RESP_ERR_NO_ERROR;
-
 /// Far below any useful max.poll.interval.ms.
 constexpr auto longest_sleep = 250ms;
 

@@ -9,14 +9,13 @@
 #include <mutex>
 
 #include "core/clock.hpp"
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace::kafka {
 namespace {
 
 using namespace std::chrono_literals;
-
-[[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::invalid_argument, "bad URL: " + why}; }
 
 /// A setting that is not the URL's to choose.
 struct Reserved {
@@ -67,7 +66,7 @@ bool is_secret(std::string_view name) {
 
 int count_of(const std::string& name, const std::string& value, int most) {
     const auto count = parse_number<int>(value).value_or(0);
-    if (count < 1 || count > most) refuse(fmt::format("{} must be a number from 1 to {}", name, most));
+    if (count < 1 || count > most) refuse_url(fmt::format("{} must be a number from 1 to {}", name, most));
     return count;
 }
 
@@ -89,11 +88,11 @@ TokenSource shared_tokens(TokenSource source) {
 }
 
 std::string servers_of(const Url& url) {
-    if (url.hosts.empty()) refuse("it names no broker; write kafka://HOST:PORT");
-    if (url.path.size() > 1) refuse("a kafka URL has no path; the topic is the handle's name or destination");
+    if (url.hosts.empty()) refuse_url("it names no broker; write kafka://HOST:PORT");
+    if (url.path.size() > 1) refuse_url("a kafka URL has no path; the topic is the handle's name or destination");
     std::string servers;
     for (const auto& [name, port] : url.hosts) {
-        if (name.find_first_of(",/") != std::string::npos) refuse("a host name holds a comma or a slash");
+        if (name.find_first_of(",/") != std::string::npos) refuse_url("a host name holds a comma or a slash");
         const bool ipv6 = name.find(':') != std::string::npos;
         servers +=
             fmt::format("{}{}:{}", servers.empty() ? "" : ",", ipv6 ? '[' + name + ']' : name, port.value_or(9092));
@@ -128,24 +127,26 @@ void Settings::take_parameter(const std::string& name, const std::string& value)
         for (const auto& [names, allowed, why] : reserved) {
             if (!has_word(names, setting)) continue;
             if (has_word(allowed, lower(value))) return;
-            refuse(fmt::format("{} cannot be {}: {}", name, allowed.empty() ? "set" : "changed", why));
+            refuse_url(fmt::format("{} cannot be {}: {}", name, allowed.empty() ? "set" : "changed", why));
         }
         for (const auto& [alias, usual] : aliases) {
             if (setting == alias) setting = usual;
         }
-        if (!given_.emplace(setting, value).second) refuse(fmt::format("{} is given under two names", quote(setting)));
+        if (!given_.emplace(setting, value).second)
+            refuse_url(fmt::format("{} is given under two names", quote(setting)));
         if (is_secret(setting)) secrets_.push_back(value);
     }
 }
 
 void Settings::choose_security(const Url& url) {
     const auto add = [this](const char* name, const std::optional<std::string>& value) {
-        if (value && !given_.emplace(name, *value).second) refuse(fmt::format("it has a login and {} as well", name));
+        if (value && !given_.emplace(name, *value).second)
+            refuse_url(fmt::format("it has a login and {} as well", name));
     };
     add("sasl.username", url.user);
     add("sasl.password", url.password);
     const bool has_user = given_.contains("sasl.username");
-    if (has_user != given_.contains("sasl.password")) refuse("a login needs both a user and a password");
+    if (has_user != given_.contains("sasl.password")) refuse_url("a login needs both a user and a password");
     if (has_user || url.token) given_.try_emplace("sasl.mechanisms", has_user ? "PLAIN" : "OAUTHBEARER");
 
     const auto mechanism = given_.find("sasl.mechanisms");
@@ -156,7 +157,7 @@ void Settings::choose_security(const Url& url) {
         const bool own_tokens =
             given_.contains("sasl.oauthbearer.method") || given_.contains("enable.sasl.oauthbearer.unsecure.jwt");
         if (mechanism->second == "OAUTHBEARER" && !own_tokens) {
-            if (!url.token) refuse("OAUTHBEARER needs a token callback, or sasl.oauthbearer.method=oidc");
+            if (!url.token) refuse_url("OAUTHBEARER needs a token callback, or sasl.oauthbearer.method=oidc");
             token = shared_tokens(url.token);
         }
     }
@@ -164,9 +165,10 @@ void Settings::choose_security(const Url& url) {
     const bool tls = std::ranges::any_of(given_, [](const auto& each) { return each.first.starts_with("ssl."); });
     const auto implied = fmt::format("{}{}", sasl ? "sasl_" : "", tls ? "ssl" : "plaintext");
     const auto protocol = lower(given_.try_emplace("security.protocol", implied).first->second);
-    if (tls && !protocol.ends_with("ssl")) refuse("it has TLS settings, so security.protocol must be ssl or sasl_ssl");
+    if (tls && !protocol.ends_with("ssl"))
+        refuse_url("it has TLS settings, so security.protocol must be ssl or sasl_ssl");
     if (sasl && !protocol.starts_with("sasl_")) {
-        refuse("it has a login, so security.protocol must be sasl_ssl or sasl_plaintext");
+        refuse_url("it has a login, so security.protocol must be sasl_ssl or sasl_plaintext");
     }
 }
 
@@ -225,9 +227,9 @@ Conf Settings::conf(Role role, const Properties& own) const {
 void Settings::set(rd_kafka_conf_t* conf, const std::string& name, const std::string& value) const {
     std::array<char, 512> why{};
     const auto result = rd_kafka_conf_set(conf, name.c_str(), value.c_str(), why.data(), why.size());
-    if (result == RD_KAFKA_CONF_INVALID) refuse(safe(why.data()));
+    if (result == RD_KAFKA_CONF_INVALID) refuse_url(safe(why.data()));
     if (result == RD_KAFKA_CONF_UNKNOWN) {
-        refuse(fmt::format(
+        refuse_url(fmt::format(
             "unknown kafka parameter {}; the choices are partitions, replicas, ca_file, cert_file, key_file, "
             "password_file, declare, publish_timeout and the settings of librdkafka {}",
             quote(name), rd_kafka_version_str()));

@@ -264,12 +264,12 @@ private:
     bool finished_ = false;
 };
 
-class Handle final : public driver::Consumer {
+class ConsumerHandle final : public driver::Consumer {
 public:
-    explicit Handle(std::shared_ptr<Receiver> receiver) : receiver_(std::move(receiver)) {}
-    Handle(const Handle&) = delete;
-    Handle& operator=(const Handle&) = delete;
-    ~Handle() override { receiver_->close({}); }
+    explicit ConsumerHandle(std::shared_ptr<Receiver> receiver) : receiver_(std::move(receiver)) {}
+    ConsumerHandle(const ConsumerHandle&) = delete;
+    ConsumerHandle& operator=(const ConsumerHandle&) = delete;
+    ~ConsumerHandle() override { receiver_->close({}); }
 
     void window(driver::Window window) override { receiver_->window(window); }
     void settle(std::span<const driver::Settlement> settlements) override { receiver_->settle(settlements); }
@@ -286,7 +286,7 @@ std::unique_ptr<driver::Consumer> make_consumer(Writer& writer, const driver::Ad
                                                 driver::Inbox& inbox) {
     auto receiver = std::make_shared<Receiver>(writer, address, declare, inbox);
     writer.join(receiver);
-    return std::make_unique<Handle>(std::move(receiver));
+    return std::make_unique<ConsumerHandle>(std::move(receiver));
 }
 
 }  // namespace millrace::sqlite

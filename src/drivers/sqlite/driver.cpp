@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 #include "drivers/sqlite/claims.hpp"
 #include "drivers/sqlite/consumer.hpp"
@@ -21,10 +22,6 @@ namespace {
 using driver::Address;
 using driver::Declare;
 
-[[noreturn]] void refuse(std::string_view why) {
-    throw Error{ErrorCode::invalid_argument, fmt::format("bad URL: {}", why)};
-}
-
 std::int64_t parse_max_bytes(std::string_view text) {
     constexpr std::array<std::string_view, 5> units{"", "kib", "mib", "gib", "tib"};
     const auto digits = text.substr(0, text.find_first_not_of("0123456789"));
@@ -33,7 +30,7 @@ std::int64_t parse_max_bytes(std::string_view text) {
     const auto unit = std::int64_t{1} << (10 * power);
     if (!number || power == std::ssize(units) || *number > std::numeric_limits<std::int64_t>::max() / unit ||
         *number == 0) {
-        refuse(
+        refuse_url(
             fmt::format("max_bytes is {}, but must be a positive size, such as 5000000, 64MiB or 2GiB", quote(text)));
     }
     return *number * unit;
@@ -42,10 +39,10 @@ std::int64_t parse_max_bytes(std::string_view text) {
 Settings settings_of(const Url& url) {
     url.allow_only({"max_bytes"});
     if (!url.hosts.empty() || url.user || url.password) {
-        refuse("sqlite takes no host or login; write sqlite:jobs.db or sqlite:/var/lib/app/jobs.db");
+        refuse_url("sqlite takes no host or login; write sqlite:jobs.db or sqlite:/var/lib/app/jobs.db");
     }
-    if (url.path.empty()) refuse("sqlite needs a path, as in sqlite:jobs.db");
-    if (url.path == ":memory:") refuse("sqlite::memory: would not be durable; for a queue in memory, use memory:");
+    if (url.path.empty()) refuse_url("sqlite needs a path, as in sqlite:jobs.db");
+    if (url.path == ":memory:") refuse_url("sqlite::memory: would not be durable; for a queue in memory, use memory:");
     std::error_code failure;
     Settings settings{.path = std::filesystem::absolute(url.path, failure), .max_bytes = {}};
     if (failure) throw os_error(failure.value(), url.path, "the working folder is unknown");

@@ -21,7 +21,7 @@ constexpr std::int64_t next_byte = 1;
 constexpr std::int64_t region = 256;
 constexpr Owner highest_owner = (Owner{1} << 53) - 1;
 
-constexpr auto patience = 50ms;
+constexpr auto lock_patience = 50ms;
 constexpr auto courtesy = 10ms;
 
 struct flock range(short type, std::int64_t start, std::int64_t length) {
@@ -59,7 +59,7 @@ LockFile::Turn::Turn(LockFile& file) : file_(file) {
     const auto start = std::chrono::steady_clock::now();
     bool next = false;
     bool writing = false;
-    for (auto waited = 0ns; waited < patience; waited = std::chrono::steady_clock::now() - start) {
+    for (auto waited = 0ns; waited < lock_patience; waited = std::chrono::steady_clock::now() - start) {
         next = next || file.lock(next_byte, 1);
         writing = (next || waited > courtesy) && file.lock(writing_byte, 1);
         if (writing) break;

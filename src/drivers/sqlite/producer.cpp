@@ -296,12 +296,12 @@ private:
     bool more_ = false;
 };
 
-class Handle final : public driver::Producer {
+class ProducerHandle final : public driver::Producer {
 public:
-    explicit Handle(std::shared_ptr<Sender> sender) : sender_(std::move(sender)) {}
-    Handle(const Handle&) = delete;
-    Handle& operator=(const Handle&) = delete;
-    ~Handle() override { sender_->close({}); }
+    explicit ProducerHandle(std::shared_ptr<Sender> sender) : sender_(std::move(sender)) {}
+    ProducerHandle(const ProducerHandle&) = delete;
+    ProducerHandle& operator=(const ProducerHandle&) = delete;
+    ~ProducerHandle() override { sender_->close({}); }
 
     void send(std::span<const driver::Outgoing> messages, Deadline deadline) override {
         sender_->send(messages, deadline);
@@ -318,7 +318,7 @@ std::unique_ptr<driver::Producer> make_producer(Writer& writer, const Address& a
                                                 driver::Outbox& outbox) {
     auto sender = std::make_shared<Sender>(writer, address, declare, outbox);
     writer.join(sender);
-    return std::make_unique<Handle>(std::move(sender));
+    return std::make_unique<ProducerHandle>(std::move(sender));
 }
 
 }  // namespace millrace::sqlite

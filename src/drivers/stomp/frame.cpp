@@ -9,8 +9,6 @@
 namespace millrace::stomp {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// In a header, each of the first is written as a backslash and the matching one of the second.
 constexpr std::string_view specials = "\\:\n\r", codes = "\\cnr";
 

@@ -14,8 +14,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr auto npos = std::string_view::npos;
-
 // ActiveMQ drops the connection past these.
 constexpr std::size_t max_line = std::size_t{10} * 1024;
 constexpr std::size_t max_headers = 980;

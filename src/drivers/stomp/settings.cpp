@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 #include "drivers/stomp/frame.hpp"
 
@@ -13,10 +14,6 @@ using Kind = Destination::Kind;
 constexpr std::size_t max_body = std::size_t{100} << 20U;
 constexpr std::size_t max_name = 1000;
 constexpr std::string_view queue_prefix = "/queue/", topic_prefix = "/topic/", virtual_prefix = "VirtualTopic.";
-
-[[noreturn]] void refuse_url(std::string_view why) {
-    throw Error{ErrorCode::invalid_argument, fmt::format("bad URL: {}", why)};
-}
 
 [[noreturn]] void refuse_name(std::string_view name, std::string_view why) {
     throw Error{ErrorCode::invalid_argument, fmt::format("the name {} {}", quote(clip(name, 80)), why)};
