@@ -101,7 +101,7 @@ constexpr std::size_t acks = 3;
 
 // Creates the file, copies each message to two groups, acks some in the first, and checkpoints on closing.
 void live_a_life(Driver& driver, const Texts& texts, Progress& progress) {
-    for (const auto* name : {"a", "b"}) driver.prepare(group(name), Declare::yes, soon());
+    for (const auto* name : {"a", "b"}) driver.prepare(users_group(name), Declare::yes, soon());
     for (auto next = texts.begin(); next != texts.end(); next += 2) {
         progress.sent += 2;
         ASSERT_THAT(publish(driver, {next, next + 2}, {.kind = Address::Kind::topic, .name = "users"}), IsEmpty());
