@@ -189,9 +189,10 @@ TEST_F(Groups, AndProducersKeepTheirDeadlinesOnAFrozenBroker) {
     const auto brokers = [](const char* verb) {
         return std::system((std::string{"\"$BROKER_SCRIPT\" "} + verb + " kafka").c_str());
     };
-    Member member{url, {.name = name}, 1};
+    // The test would outlast its own time limit if anything waited for the socket to time out.
+    Member member{url_with("socket.timeout.ms=300000"), {.name = name}, 1};
     Recorder outbox;
-    const auto producer = member.driver->produce({.name = name}, millrace::driver::Declare::yes, outbox);
+    auto producer = member.driver->produce({.name = name}, millrace::driver::Declare::yes, outbox);
     const millrace::driver::Outgoing message{.record = {.body = "x"}};
     producer->send({&message, 1}, in(patience));
     const auto items = member.await(1);
@@ -201,6 +202,9 @@ TEST_F(Groups, AndProducersKeepTheirDeadlinesOnAFrozenBroker) {
     producer->send({&message, 1}, in(1h));
     EXPECT_FALSE(member.consumer->close(in(a_moment)));
     producer->close(in(a_moment));
+    producer.reset();
+    member.consumer.reset();
+    member.driver.reset();
     ASSERT_EQ(brokers("thaw"), 0);
 
     const auto receipt = outbox.told().receipts.at(1).value();

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <array>
+#include <cerrno>
 
 #include "core/text.hpp"
 
@@ -77,6 +81,11 @@ Client::Client(const Settings& settings, Role role, Conf conf, void* owner) : se
         const std::scoped_lock lock{client.mutex_};
         client.trouble_.fatal = error_from(cause, client.settings_.safe(why.data()));
     });
+    rd_kafka_conf_set_socket_cb(conf.get(), [](int domain, int type, int protocol, void* self) {
+        return static_cast<Client*>(self)->open_socket(domain, type, protocol);
+    });
+    rd_kafka_conf_set_closesocket_cb(
+        conf.get(), [](int socket, void* self) { return static_cast<Client*>(self)->close_socket(socket); });
     if (settings.token) {
         rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
         rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf.get(), [](rd_kafka_t* instance, const char*, void* self) {
@@ -101,6 +110,28 @@ Client::Client(const Settings& settings, Role role, Conf conf, void* owner) : se
 }
 
 Client::~Client() { rd_kafka_destroy_flags(instance_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE); }
+
+void Client::cut() {
+    std::unique_lock lock{mutex_};
+    ending_ = true;
+    for (const int socket : sockets_) shutdown(socket, SHUT_RDWR);
+    socket_closed_.wait_for(lock, std::chrono::milliseconds{100}, [this] { return sockets_.empty(); });
+}
+
+int Client::open_socket(int domain, int type, int protocol) {
+    const std::scoped_lock lock{mutex_};
+    errno = ECANCELED;
+    const int opened = ending_ ? -1 : socket(domain, type | SOCK_CLOEXEC, protocol);
+    if (opened >= 0) sockets_.push_back(opened);
+    return opened;
+}
+
+int Client::close_socket(int socket) {
+    const std::scoped_lock lock{mutex_};
+    std::erase(sockets_, socket);
+    socket_closed_.notify_all();
+    return close(socket);
+}
 
 Client::Trouble Client::trouble() const {
     const std::scoped_lock lock{mutex_};

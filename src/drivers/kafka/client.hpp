@@ -2,6 +2,7 @@
 
 #include <millrace/error.hpp>
 
+#include <condition_variable>
 #include <mutex>
 #include <optional>
 
@@ -14,7 +15,7 @@ namespace millrace::kafka {
 Error error_from(Code code, const std::string& text);
 Error error_from(Code code);
 
-/// One librdkafka instance, with its login and what it has said about its connections. Destroying it may block.
+/// One librdkafka instance, with its login and what it has said about its connections.
 class Client {
 public:
     struct Trouble {
@@ -40,7 +41,13 @@ public:
     Trouble trouble() const;
     void recovered();
 
+    /// Breaks its connections for good, and waits a moment for it to notice. It would otherwise wait out every request
+    /// to a group's coordinator before it could be destroyed, however long a frozen broker took.
+    void cut();
+
 private:
+    int open_socket(int domain, int type, int protocol);
+    int close_socket(int socket);
     void note(Code code, std::string_view reason);
     void refresh_token(rd_kafka_t* instance) const;
 
@@ -49,8 +56,11 @@ private:
     rd_kafka_t* instance_ = nullptr;
 
     mutable std::mutex mutex_;  // Guards all below.
+    std::condition_variable socket_closed_;
     Trouble trouble_;
     std::string last_failure_;
+    std::vector<int> sockets_;
+    bool ending_ = false;
 };
 
 /// The brokers' trouble as an error that may pass. A login that has worked before may do so again.

@@ -27,6 +27,8 @@ void read(Reader& reader) {
             const Error error{ErrorCode::unavailable, describe(std::current_exception())};
             mailbox.link(&error);
         }
+        // The topic may be a new one of the same name, where our offsets would skip records.
+        if (!hopeless && !mailbox.closing.stop_requested()) reader.holdings.revoke_all();
         if (session) committed = session->commit_last();
         reader.holdings.revoke_all();
         if (mailbox.closing.stop_requested()) mailbox.closed(committed, false);

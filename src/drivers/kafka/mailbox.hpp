@@ -50,9 +50,7 @@ public:
         closing.request_stop();
         std::unique_lock lock{mutex_};
         if (std::exchange(inbox_, nullptr) == nullptr) return committed_.value_or(false);
-        changed_.wait_until(lock, deadline, [this] { return committed_.has_value(); });
-        // Leaving only saves the others a wait, so it is not worth a long one here.
-        changed_.wait_until(lock, std::min(deadline, deadline_in(std::chrono::seconds{1})), [this] { return left_; });
+        changed_.wait_until(lock, deadline, [this] { return left_; });
         return committed_.value_or(false);
     }
 

@@ -1,6 +1,7 @@
 #include "drivers/kafka/session.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "core/text.hpp"
 #include "drivers/kafka/consumer.hpp"
@@ -23,6 +24,7 @@ constexpr auto least_commit_time = 1s;
 /// Longer than the gap between two calls of a loop that receives.
 constexpr auto idle_time = 20ms;
 
+constexpr auto leaving_time = 1s;
 constexpr auto between_surveys = 30s;
 constexpr int request_ms = 2000;
 
@@ -61,7 +63,10 @@ Session::Session(Reader& reader, Partitions partitions)
 }
 
 Session::~Session() {
+    client_.cut();
     if (left_) return;
+    // A commit that has just failed must be back in line for a retry, where destruction cancels it.
+    if (!commits_.is_caught_up()) std::this_thread::sleep_for(20ms);
     leaving_ = true;
     if (change_ && in_group_) acknowledge(*change_, {});
     acknowledge({false, assignment()}, {});
@@ -321,7 +326,12 @@ void Session::leave() {
     if (!in_group_) return;
     if (change_) acknowledge(*change_, {});
     change_.reset();
-    left_ = rd_kafka_consumer_close(client_.get()) == ok;
+    const EventQueue last_events{rd_kafka_queue_new(client_.get())};
+    left_ = !Fault{rd_kafka_consumer_close_queue(client_.get(), last_events.get())};
+    for (const auto limit = deadline_in(leaving_time);
+         left_ && rd_kafka_consumer_closed(client_.get()) == 0 && steady_clock::now() < limit;) {
+        rd_kafka_queue_poll_callback(last_events.get(), 10);
+    }
 }
 
 }  // namespace millrace::kafka

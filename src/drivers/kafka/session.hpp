@@ -48,7 +48,7 @@ public:
     /// Blocks. True if all that was finished is committed.
     bool commit_last();
 
-    /// Blocks for as long as librdkafka likes.
+    /// Blocks, though not for long: leaving only saves the group a wait.
     void leave();
 
 private:
