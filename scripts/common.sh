@@ -87,6 +87,14 @@ provide() {
     ) 9>"$folder.lock"
 }
 
+# conda_forge PACKAGE...: installs them in ./env.
+conda_forge() {
+    command -v micromamba >/dev/null ||
+        die "$1 comes from conda-forge, and micromamba is not on PATH; install it as the" \
+            "Mamba manual's \"Micromamba Installation\" says (it is one file)"
+    quietly micromamba create --yes --prefix "$PWD/env" --override-channels --channel conda-forge "$@"
+}
+
 # Sets $scratch to a new folder, which goes when the script ends.
 make_scratch() {
     scratch=$(mktemp -d -t millrace.XXXXXX)

@@ -29,13 +29,6 @@ unpack_rabbitmq3() {
     sed -i 's|ROOTDIR=/usr/lib/erlang|ROOTDIR=$(dirname "$progdir")|' usr/lib/erlang/bin/erl
 }
 
-create_rabbitmq4() {
-    command -v micromamba >/dev/null ||
-        die "rabbitmq4 comes from conda-forge, and micromamba is not on PATH; install it as the" \
-            "Mamba manual's \"Micromamba Installation\" says (it is one file), or use rabbitmq3"
-    micromamba create --quiet --yes --prefix "$PWD/env" --override-channels --channel conda-forge rabbitmq-server=4
-}
-
 install_rabbitmq3() {
     install_certs
     provide brokers/rabbitmq3 unpack_rabbitmq3
@@ -43,7 +36,7 @@ install_rabbitmq3() {
 
 install_rabbitmq4() {
     install_certs
-    provide brokers/rabbitmq4 create_rabbitmq4
+    provide brokers/rabbitmq4 conda_forge rabbitmq-server=4
 }
 
 rabbitmq_environment() {
