@@ -37,7 +37,9 @@ class Quarantine(ProgramTest):
         handled = set()
         for _ in range(6):
             words = [SUBJECT, "--concurrency", "3", "--messaging-only", "--drain"]
-            done = subprocess.run(words, capture_output=True, env=self.environment(self.env), timeout=PATIENCE, check=False)
+            done = subprocess.run(
+                words, capture_output=True, env=self.environment(self.env), timeout=PATIENCE, check=False
+            )
             handled.update(done.stdout.decode().splitlines())
             if done.returncode != 0 and BROKER == "sqs":
                 time.sleep(3)  # SQS cannot tell that the worker has gone, and gives no sign when its leases end.

@@ -1,5 +1,5 @@
-# millrace_fuzzer(NAME) builds NAME_fuzzer.cpp. With MILLRACE_FUZZ it is linked, and the test fuzz.NAME runs it for a few
-# seconds; otherwise it is only compiled, so that it cannot rot.
+# millrace_fuzzer(NAME) builds NAME_fuzzer.cpp. With MILLRACE_FUZZ it is linked, and the test fuzz.NAME runs it for a
+# few seconds; otherwise it is only compiled, so that it cannot rot.
 function(millrace_fuzzer name)
   set(target ${name}_fuzzer)
   if(MILLRACE_FUZZ)

@@ -39,13 +39,15 @@ public class Peer {
     }
 
     static void read(KafkaConsumer<String, String> consumer, String topic, int count) {
-        consumer.assign(consumer.partitionsFor(topic).stream().map(p -> new TopicPartition(topic, p.partition())).toList());
+        consumer.assign(consumer.partitionsFor(topic).stream().map(p -> new TopicPartition(topic,
+                p.partition())).toList());
         consumer.seekToBeginning(List.of());
         for (long end = System.nanoTime() + 60_000_000_000L; count > 0 && System.nanoTime() < end; ) {
             for (var record : consumer.poll(Duration.ofMillis(100))) {
                 var line = record.partition() + show(record.key()) + show(record.value());
                 for (var header : record.headers()) {
-                    line += show(header.key()) + show(header.value() == null ? null : new String(header.value(), UTF_8));
+                    line += show(header.key()) + show(header.value() == null ? null : new String(header.value(),
+                            UTF_8));
                 }
                 System.out.println(line);
                 count--;
