@@ -19,6 +19,38 @@ protected:
     int member_of_poll(std::size_t index, const char* member) const {
         return Json::parse(stub->asked("ReceiveMessage").at(index).body).at(member).as<int>();
     }
+
+    /// A FIFO queue whose first receive has all of these, as AWS's may and the emulator's never does. A body is also
+    /// its receipt handle, and starts with its group. The handle `lapsed` cannot be renewed.
+    Fault one_receive_of(const Texts& bodies, const std::string& lapsed = "") {
+        return [this, bodies, lapsed](const Asked& asked) -> std::optional<Answer> {
+            auto good = Json::array();
+            auto bad = Json::array();
+            if (asked.action() == "ReceiveMessage" && faults++ == 0) {
+                for (const auto& body : bodies) {
+                    const auto group = Json::object({{"MessageGroupId", body.substr(0, 1)}});
+                    good.push_back(Json::object(
+                        {{"MessageId", body}, {"ReceiptHandle", body}, {"Body", body}, {"Attributes", group}}));
+                }
+                return Answer{200, Json::object({{"Messages", good}}).dump()};
+            }
+            if (!asked.action().ends_with("Batch")) return std::nullopt;
+            const auto request = Json::parse(asked.body);
+            for (const auto& entry : request.at("Entries")) {
+                const auto handle = entry["ReceiptHandle"].as<std::string>();
+                const bool deletes = asked.action() == "DeleteMessageBatch";
+                if (deletes || entry["VisibilityTimeout"].as<int>() == 0)
+                    settled.add((deletes ? "deleted " : "released ") + handle);
+                (handle == lapsed ? bad : good).push_back(Json::object({{"Id", entry["Id"]}, {"SenderFault", true}}));
+            }
+            return Answer{200, Json::object({{"Successful", good}, {"Failed", bad}}).dump()};
+        };
+    }
+
+    // The stub's threads use `settled`, which goes before the stub does.
+    void TearDown() override { stub.reset(); }
+
+    conformance::Seen settled;
 };
 
 TEST_F(Receives, KeepMessagesHiddenWhileTheyWaitForASlot) {
@@ -51,6 +83,64 @@ TEST_F(Receives, TellTheHandlerWhenALeaseHasRunOut) {
     EXPECT_THAT(seen.await(2), ElementsAre("slow", "slow"));
     EXPECT_EQ(stop(worker), 0);
     EXPECT_EQ(stub->asked("DeleteMessageBatch").size(), 1U);
+}
+
+TEST_F(Receives, OfAWholeFifoGroupRunInOrderThroughARetryWhileAnotherGroupFlows) {
+    const Texts bodies{"A1", "A2", "A3", "A4", "A5", "B1", "B2", "B3", "B4", "B5"};
+    auto app =
+        app_on(through(one_receive_of(bodies)), {.destination = name + ".fifo", .concurrency = 4, .prefetch = 10});
+    app.on(name, [&](const Message& message) {
+        if (message.body() != "A2" || message.attempt() > 1) return millrace::Outcome::ok();
+        EXPECT_EQ(settled.await(6).size(), 6U) << "A1, and all of B";
+        return millrace::Outcome::retry_after(1s);
+    });
+    auto worker = app.start();
+    EXPECT_THAT(settled.await(10), testing::AllOf(testing::SizeIs(10), testing::Each(HasSubstr("deleted"))));
+    EXPECT_EQ(stop(worker), 0);
+    auto calls = seen.now();
+    std::ranges::stable_sort(calls, {}, [](const std::string& body) { return body[0]; });
+    EXPECT_THAT(calls, ElementsAre("A1", "A2", "A2", "A3", "A4", "A5", "B1", "B2", "B3", "B4", "B5"));
+    EXPECT_THAT(stub->asked("SendMessageBatch"), IsEmpty());
+}
+
+TEST_F(Receives, OfAWholeFifoGroupGoBackBehindAMessageThatIsLost) {
+    create_queue(name + ".fifo", Json::object({{"FifoQueue", "true"}, {"VisibilityTimeout", "3"}}));
+    auto app = app_on(through(one_receive_of({"A1", "A2", "A3"}, "A1")),
+                      {.destination = name + ".fifo", .concurrency = 4, .prefetch = 10});
+    app.on(name,
+           [](const Message&, Context& context) { eventually([&] { return context.stop_token().stop_requested(); }); });
+    auto worker = app.start();
+    EXPECT_THAT(sorted(settled.await(2)), ElementsAre("released A2", "released A3"));
+    EXPECT_EQ(stop(worker), 0);
+    EXPECT_THAT(seen.now(), ElementsAre("A1"));
+}
+
+TEST_F(Receives, NeverAskToBeHiddenPastTheTwelveHourCap) {
+    queue.publish("tomorrow");
+    auto app = app_on(through({}), {.retry = {.hold = true}});
+    app.on(name, [](const Message&) { return millrace::Outcome::retry_after(24h); });
+    auto worker = app.start();
+    ASSERT_TRUE(eventually([&] { return !stub->asked("DeleteMessageBatch").empty(); }));
+    EXPECT_EQ(stop(worker), 0);
+    EXPECT_THAT(stub->asked("SendMessageBatch").at(0).body, HasSubstr(R"("DelaySeconds":900,)"));
+    EXPECT_THAT(stub->asked("ChangeMessageVisibilityBatch"), IsEmpty());
+
+    auto fifo = app_on(url, {.destination = name + ".fifo", .retry = {.backoff = 24h, .max_backoff = 24h}});
+    EXPECT_EQ(fifo.run({.drain = true}), 2);
+    EXPECT_THAT(log.now(), Contains(HasSubstr("retry.max_backoff")));
+}
+
+TEST_F(Receives, GoOnThroughAProxysErrorAndAKeyThatIsBeingChanged) {
+    auto app = app_on(through([this](const Asked& asked) -> std::optional<Answer> {
+        const int number = asked.action() == "ReceiveMessage" ? ++faults : 0;
+        if (number == 2) return Answer{404, "<html>"};
+        return number == 3 ? std::optional{sqs_error(400, "UnrecognizedClientException")} : std::nullopt;
+    }));
+    auto worker = app.start();
+    ASSERT_TRUE(await_polls(4));
+    queue.publish("after");
+    EXPECT_THAT(seen.await(1), ElementsAre("after"));
+    EXPECT_EQ(stop(worker), 0);
 }
 
 TEST_F(Receives, AskForNoMoreThanTheWindowAndForAShortLease) {

@@ -3,6 +3,7 @@
 
 #include "drivers/aws/credentials.hpp"
 
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 
@@ -158,6 +159,17 @@ TEST_F(Sources, GiveAContainerItsTokenAndDoNotGoOnIfItFails) {
     write("token", "hush\r\nX-Other: 1");
     expect_refusal("control character");
     EXPECT_EQ(stub.asked().size(), 2U);
+}
+
+TEST_F(Sources, AreAskedThreeTimesWhileTheyAreBusy) {
+    std::atomic<int> count = 0;
+    const Stub busy{[&](const Asked& asked) { return ++count == 6 ? answer_as_aws(asked) : Answer{503}; }};
+    environment["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = busy.url() + "/container";
+    auto current = settings();
+    current.fetch = busy.fenced_fetch();
+    EXPECT_THAT([&] { CredentialChain{current}.find({}); }, fails_with(ErrorCode::unavailable, "503"));
+    EXPECT_EQ(count, 3);
+    EXPECT_EQ(CredentialChain{current}.find({}).key_id, "container");
 }
 
 TEST_F(Sources, ThatWeCannotUseAreRefusedAndLeadToNoOtherIdentity) {

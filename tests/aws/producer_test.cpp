@@ -105,6 +105,33 @@ TEST_F(Sends, OutlastThrottlingAndServerErrors) {
     EXPECT_THAT(left_in(name), ElementsAre("through"));
 }
 
+TEST_F(Sends, OutlastAProxysErrorAndASignatureThatWentStale) {
+    const auto faulty = millrace::connect(through([this](const Asked& asked) -> std::optional<Answer> {
+        if (asked.action() != "SendMessageBatch") return std::nullopt;
+        const std::array answers{Answer{404, "<html>"}, sqs_error(400, "RequestExpired"), sqs_error(400, "SlowDown"),
+                                 sqs_error(403, "InvalidSignatureException", "Signature expired: it is too old")};
+        return faults < std::ssize(answers) ? std::optional{answers.at(faults++)} : std::nullopt;
+    }));
+    faulty.queue(name).publish("through");
+    EXPECT_THAT(left_in(name), ElementsAre("through"));
+}
+
+TEST_F(Sends, KeepATypeThatAwsWouldRefuseOutOfAnAttribute) {
+    const std::string surplus =
+        R"([{"name":"a","value":"1","type":"Odd"},{"name":"b","value":"x","type":"Number"},)"
+        R"({"name":"c","value":"1e200","type":"Number"},{"name":"d","value":"-1.5","type":"Number"}])";
+    const auto header =
+        Json::object({{"millrace-headers", Json::object({{"DataType", "String"}, {"StringValue", surplus}})}});
+    const auto location = create_queue(name, Json::object());
+    forward("SendMessage",
+            Json::object({{"QueueUrl", location}, {"MessageBody", "x"}, {"MessageAttributes", header}}).dump());
+    conformance::receive(millrace::connect(through({})).queue(name), 1).at(0).reject("no");
+    const auto copy = entries_of(stub->asked("SendMessageBatch").at(0)).dump();
+    for (const char* attribute : {R"("a":{)", R"("b":{)", R"("c":{)"}) EXPECT_THAT(copy, Not(HasSubstr(attribute)));
+    EXPECT_THAT(copy, HasSubstr(R"("d":{"DataType":"Number")"));
+    EXPECT_EQ(conformance::take(dead_letters, 1).at(0).header("c"), "1e200");
+}
+
 TEST_F(Sends, ThatFailSayWhetherTheyMayArrive) {
     const auto on_send = [this](const Asked& asked) -> std::optional<Answer> {
         if (asked.action() != "SendMessageBatch") return std::nullopt;
@@ -172,6 +199,13 @@ TEST_F(Sends, SetAsideAMessageThatHasNoRoomForAReason) {
     const auto message = conformance::take(dead_letters, 1).at(0);
     EXPECT_TRUE(message.body() == body);
     EXPECT_EQ(message.header("a"), "b");
+}
+
+TEST_F(Sends, MakeTheDeadLetterQueueBesideAQueueOfOursThatIsGivenByUrl) {
+    const auto by_url = broker.queue(create_queue(name + ".fifo", Json::object({{"FifoQueue", "true"}})));
+    by_url.publish("x");
+    conformance::receive(by_url, 1).at(0).reject("no");
+    EXPECT_THAT(take_bodies(broker.queue(name + "-dead.fifo"), 1), ElementsAre("x"));
 }
 
 TEST_F(Sends, MakeAVanishedQueueAgainOnlyIfTheyMay) {

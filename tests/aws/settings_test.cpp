@@ -2,6 +2,11 @@
 
 #include "drivers/aws/settings.hpp"
 
+#include <pwd.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
 #include "drivers/aws/credentials.hpp"
 #include "support/errors.hpp"
 
@@ -61,6 +66,22 @@ TEST(Endpoints, ComeFromTheUrlThenTheEnvironmentThenTheRegion) {
     const auto given = settings("sqs://r?endpoint=http://127.0.0.1:3", environment);
     EXPECT_EQ(given.sns.url, "http://127.0.0.1:3/");
     EXPECT_EQ(given.sts.url, "http://127.0.0.1:3/");
+}
+
+TEST(Endpoints, FollowTheRegionsPartitionAndFips) {
+    EXPECT_EQ(settings("sqs://eusc-de-east-1").sqs.url, "https://sqs.eusc-de-east-1.amazonaws.eu/");
+    EXPECT_EQ(settings("sqs://eusc-de-east-1").partition(), "aws-eusc");
+    EXPECT_EQ(settings("sqs://us-isob-east-1").partition(), "aws-iso-b");
+    const Fields fips{{"AWS_USE_FIPS_ENDPOINT", "true"}};
+    EXPECT_EQ(settings("sqs://us-east-2", fips).sts.url, "https://sts-fips.us-east-2.amazonaws.com/");
+    EXPECT_EQ(settings("sqs://us-gov-west-1", fips).sqs.url, "https://sqs.us-gov-west-1.amazonaws.com/");
+}
+
+TEST(Environments, WithoutAHomeGetTheUsers) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): a child process, with one thread.
+    EXPECT_EXIT((unsetenv("HOME"),
+                 std::_Exit(current_environment().contains("HOME") == (getpwuid(getuid()) != nullptr) ? 0 : 1)),
+                testing::ExitedWithCode(0), "");
 }
 
 TEST(Urls, ThatCannotWorkAreRefusedWithoutTheirSecrets) {

@@ -46,6 +46,7 @@ Asked parse_head(std::string_view head) {
 }  // namespace
 
 std::string Asked::action() const {
+    if (body.starts_with("Action=")) return std::string{split(split(body, '&')[0], '=')[1]};
     const auto target = header("x-amz-target");
     return target.substr(target.find('.') + 1);
 }

@@ -19,7 +19,7 @@ struct Asked {
 
     std::string header(std::string_view name) const { return millrace::aws::value_of(headers, name); }
 
-    /// The SQS action, or nothing.
+    /// The action, or nothing.
     std::string action() const;
 };
 
@@ -42,7 +42,7 @@ public:
     /// Without a last slash.
     const std::string& url() const { return url_; }
 
-    /// The requests so far: all of them, or those of one SQS action.
+    /// The requests so far: all of them, or those of one action.
     std::vector<Asked> asked(std::string_view action = {}) const;
 
     /// Reaches this stub and refuses any other address, so that even wrong code cannot ask a real service.

@@ -17,13 +17,17 @@ ErrorCode classify(std::string_view name, long status) {
     const auto has = [&](std::initializer_list<std::string_view> parts) {
         return std::ranges::any_of(parts, [&](auto part) { return code.find(part) != npos; });
     };
-    if (has({"throttl", "toomanyrequests", "requestlimitexceeded", "overlimit"}) || status == 429)
+    if (has({"throttl", "toomanyrequests", "requestlimitexceeded", "bandwidthlimit", "slowdown", "overlimit"}) ||
+        code == "limitexceededexception" || status == 429) {
         return ErrorCode::full;
-    if (has({"expiredtoken", "requesttimeout", "queuedeletedrecently", "idpcommunication", "concurrentaccess"})) {
+    }
+    if (has({"expiredtoken", "requesttimeout", "priorrequest", "queuedeletedrecently", "idpcommunication",
+             "concurrentaccess"})) {
         return ErrorCode::unavailable;
     }
     if (has({"queuedoesnotexist", "nonexistentqueue"}) || code == "notfound") return ErrorCode::not_found;
-    if (has({"accessdenied", "authorizationerror", "signature", "clienttoken", "identitytoken", "kms"})) {
+    if (has({"accessdenied", "authorizationerror", "notauthorized", "signature", "clienttoken", "unrecognizedclient",
+             "invalidsecurity", "identitytoken", "kms"})) {
         return ErrorCode::denied;
     }
     if (has({"toolong"}) || status == 413) return ErrorCode::too_large;
@@ -35,7 +39,8 @@ Error refusal(std::string_view code, std::string_view words, long status) {
     auto text = code.empty() ? fmt::format("HTTP status {}", status) : printable(clip(code, longest_words));
     words = trim(words);
     if (!words.empty()) text += ": " + printable(clip(words.substr(0, words.find('\n')), longest_words));
-    if (code == "SignatureDoesNotMatch") text += "; check the secret key and this machine's clock";
+    if (code == "SignatureDoesNotMatch" || code == "InvalidSignatureException")
+        text += "; check the secret key and this machine's clock";
     const Error error{classify(code, status), text};
     return status >= 500 ? error.with_unknown_outcome() : error;
 }
@@ -128,7 +133,9 @@ Reply read_reply(HttpReply reply, Service service, std::string_view action, cons
         }
     }
     const auto context = fmt::format("{}:{} failed", name_of(service), action);
-    return {.error = refusal(fields["Code"], words, reply.status).with_context(context), .code = fields["Code"]};
+    return {.error = refusal(fields["Code"], words, reply.status).with_context(context),
+            .code = fields["Code"],
+            .stale = fields["Code"] == "RequestExpired" || words.starts_with("Signature expired")};
 }
 
 std::vector<std::optional<Error>> read_batch(const Reply& reply, Service service, std::size_t entries) {

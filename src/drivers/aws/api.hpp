@@ -45,6 +45,7 @@ struct Reply {
     std::string body{};
     std::optional<Error> error{};
     std::string code{};  ///< AWS's name for the error.
+    bool stale = false;  ///< It was signed too long ago.
 
     bool failed_with(ErrorCode wanted) const { return error && error->code() == wanted; }
     bool token_expired() const { return code.starts_with("ExpiredToken"); }

@@ -78,6 +78,11 @@ std::optional<Reply> Call::take(Instant now) {
     client_->reached_ = client_->reached_ || sent();
     client_->accepted_ = client_->accepted_ || !reply.error;
     if (!answered && sent()) reply.error = reply.error->with_unknown_outcome();
+    if (answered && client_->accepted_) {
+        // This endpoint and clock have worked, so a proxy is having a bad moment, or the process was frozen.
+        const bool foreign = reply.code.empty() && reply.failed_with(ErrorCode::invalid_argument);
+        if (foreign || reply.stale) reply.error = Error{ErrorCode::unavailable, reply.error->what()};
+    }
     if (reply.token_expired()) {
         client_->keyring_.distrust();
         // A token that was pasted in, and was stale from the start, is a refused login.

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <ctime>
+#include <thread>
 
 #include "core/random_name.hpp"
 #include "core/text.hpp"
 #include "drivers/aws/credential_process.hpp"
 #include "drivers/aws/profiles.hpp"
+#include "net/backoff.hpp"
 
 namespace millrace::aws {
 namespace {
@@ -18,6 +20,9 @@ using Method = HttpRequest::Method;
 using Found = std::optional<Credentials>;
 
 constexpr int longest_role_chain = 16;
+
+/// As botocore does. A fleet that starts at once is throttled by STS, and a first login that fails is fatal.
+constexpr int most_tries = 3;
 
 [[noreturn]] void deny(const std::string& why) { throw Error{ErrorCode::denied, why}; }
 
@@ -207,6 +212,18 @@ private:
 }  // namespace
 
 Credentials CredentialChain::find(const std::stop_token& stop) {
+    net::Backoff backoff;
+    for (int tries = 1;; ++tries) {
+        try {
+            return find_once(stop);
+        } catch (const Error& error) {
+            if (!error.retryable() || tries == most_tries || stop.stop_requested()) throw;
+        }
+        std::this_thread::sleep_for(backoff.next());
+    }
+}
+
+Credentials CredentialChain::find_once(const std::stop_token& stop) {
     Search search{*settings_, stop};
     if (auto found = search.from_environment()) return *found;
     if (auto found = search.from_profiles()) {

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
 
 #include "core/arena.hpp"
 #include "core/marks.hpp"
@@ -49,6 +51,24 @@ bool is_lawful_name(std::string_view name) {
            !lower(name).starts_with("aws.") && !lower(name).starts_with("amazon.");
 }
 
+/// AWS takes 38 digits, from 1e-128 to 1e126.
+bool is_lawful_number(std::string_view text) {
+    double number = 0;
+    const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
+    const auto digits =
+        std::ranges::count_if(text.substr(0, text.find_first_of("eE")), [](char c) { return c >= '0' && c <= '9'; });
+    return failure == std::errc{} && end == text.end() && digits <= 38 &&
+           (number == 0 || (std::abs(number) >= 1e-128 && std::abs(number) <= 1e126));
+}
+
+/// AWS never checked a type that came in an envelope or among the surplus, and would refuse every copy for it.
+bool has_lawful_type(const Attribute& attribute) {
+    if (attribute.type == "String") return true;
+    if (attribute.type.size() > 256 || attribute.type.ends_with('.') || !is_lawful_text(attribute.type)) return false;
+    const auto base = attribute.type.substr(0, attribute.type.find('.'));
+    return base == "String" || base == "Binary" || (base == "Number" && is_lawful_number(attribute.value));
+}
+
 bool is_lawful_group(std::string_view key) {
     return !key.empty() && key.size() <= 128 && !key.starts_with(made_up_group) &&
            std::ranges::all_of(key, [](char c) { return c > ' ' && c <= '~'; });
@@ -80,6 +100,7 @@ void fit_attributes(std::vector<Attribute>& attributes, std::string& surplus) {
         const auto attribute = attributes[i];
         const auto end = attributes.begin() + static_cast<std::ptrdiff_t>(kept);
         if (kept < max_attributes && !attribute.value.empty() && is_lawful_name(attribute.name) &&
+            has_lawful_type(attribute) &&
             std::ranges::find(attributes.begin(), end, attribute.name, &Attribute::name) == end) {
             attributes[kept++] = attribute;
         } else {

@@ -2,9 +2,11 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/refuse.hpp"
 #include "core/text.hpp"
@@ -15,6 +17,24 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view fifo_suffix = ".fifo";
+
+struct Partition {
+    std::string_view region_prefix, name, domain;
+};
+
+const Partition& partition_of(std::string_view region) {
+    static constexpr std::array<Partition, 8> partitions{{
+        {"cn-", "aws-cn", "amazonaws.com.cn"},
+        {"eusc-", "aws-eusc", "amazonaws.eu"},
+        {"eu-isoe-", "aws-iso-e", "cloud.adc-e.uk"},
+        {"us-gov-", "aws-us-gov", "amazonaws.com"},
+        {"us-iso-", "aws-iso", "c2s.ic.gov"},
+        {"us-isob-", "aws-iso-b", "sc2s.sgov.gov"},
+        {"us-isof-", "aws-iso-f", "csp.hci.ic.gov"},
+        {"", "aws", "amazonaws.com"},
+    }};
+    return *std::ranges::find_if(partitions, [&](const auto& each) { return region.starts_with(each.region_prefix); });
+}
 
 bool is_http(std::string_view text) { return text.starts_with("http://") || text.starts_with("https://"); }
 
@@ -34,8 +54,12 @@ Endpoint endpoint_of(Service service, const char* variable, const Url& url, cons
     for (const char* name : {variable, "AWS_ENDPOINT_URL"}) {
         if (const auto text = configured(name); !text.empty()) return parse_endpoint(name, text);
     }
-    return {fmt::format("https://{}.{}.amazonaws.com{}/", name_of(service), settings.region,
-                        settings.partition() == "aws-cn" ? ".cn" : "")};
+    const auto& partition = partition_of(settings.region);
+    // GovCloud's usual hosts are its FIPS ones.
+    const bool fips =
+        lower(value_of(settings.environment, "AWS_USE_FIPS_ENDPOINT")) == "true" && partition.name != "aws-us-gov";
+    return {
+        fmt::format("https://{}{}.{}.{}/", name_of(service), fips ? "-fips" : "", settings.region, partition.domain)};
 }
 
 std::string region_of(const Url& url, const Fields& environment) {
@@ -71,6 +95,11 @@ std::string without_dots(std::string_view what, std::string_view text, std::size
     return name;
 }
 
+std::string origin_of(std::string_view text) {
+    const auto words = split(text, '.');
+    return fmt::format("{}{}", words[0], words.size() > 1 && words[1] == "fifo" ? fifo_suffix : "");
+}
+
 void check_region(std::string_view text, std::string_view region, const Settings& settings) {
     if (region == settings.region) return;
     refuse(fmt::format("{} is not in {}; give its handle the URL sqs://{}", quote(text), settings.region,
@@ -98,7 +127,7 @@ Name queue_at(std::string_view url, const Settings& settings) {
     }
     auto name = without_dots("queue", parts.back(), 80);
     return {name, std::string{account_in(url)}, std::string{url.substr(0, url.rfind('/') + 1)} + name,
-            name == parts.back()};
+            name == parts.back(), origin_of(parts.back())};
 }
 
 }  // namespace
@@ -111,9 +140,7 @@ const Endpoint& Settings::endpoint(Service service) const {
     return service == Service::sqs ? sqs : service == Service::sns ? sns : sts;
 }
 
-std::string_view Settings::partition() const {
-    return region.starts_with("cn-") ? "aws-cn" : region.starts_with("us-gov-") ? "aws-us-gov" : "aws";
-}
+std::string_view Settings::partition() const { return partition_of(region).name; }
 
 Fields current_environment() {
     Fields fields;
@@ -123,6 +150,12 @@ Fields current_environment() {
         if (equals == npos || !(text.starts_with("AWS_") || text.starts_with("HOME="))) continue;
         fields.emplace(text.substr(0, equals), text.substr(equals + 1));
     }
+    // A service often has no HOME, and without its profiles would become the machine's role.
+    passwd user{};
+    passwd* found = nullptr;
+    std::array<char, 4096> strings{};
+    if (!fields.contains("HOME")) getpwuid_r(getuid(), &user, strings.data(), strings.size(), &found);
+    if (found != nullptr) fields.emplace("HOME", found->pw_dir);
     return fields;
 }
 
@@ -164,7 +197,7 @@ Name queue_named(std::string_view text, const Settings& settings) {
     if (!text.starts_with("arn:")) return {without_dots("queue", text, 80)};
     const auto arn = parse_arn(text, settings);
     auto name = without_dots("queue", arn.name, 80);
-    if (arn.service == "sqs") return {name, std::string{arn.account}, {}, name == arn.name};
+    if (arn.service == "sqs") return {name, std::string{arn.account}, {}, name == arn.name, origin_of(arn.name)};
     if (name == arn.name) refuse(fmt::format("{} is a topic, not a queue", quote(text)));
     return {name};  // A group's queue is ours, whoever owns the topic.
 }

@@ -34,7 +34,7 @@ struct Settings {
 
     const Endpoint& endpoint(Service service) const;
 
-    /// As in an ARN: "aws", "aws-cn" or "aws-us-gov".
+    /// As in an ARN: "aws", "aws-cn" and so on.
     std::string_view partition() const;
 };
 
@@ -52,6 +52,7 @@ struct Name {
     std::string account{};   ///< Empty for our own.
     std::string location{};  ///< The queue's URL or the topic's ARN, if the user gave one.
     bool exact = false;      ///< Given whole as a URL or an ARN, and so somebody else's to create.
+    std::string origin{};    ///< The queue that a URL or an ARN names, without its suffixes.
 
     bool fifo() const { return name.ends_with(".fifo"); }
 };

@@ -122,15 +122,21 @@ private:
         return queue;
     }
 
+    /// A bare name is looked up in our own account. STS could tell too, but many private networks cannot reach it.
+    bool is_in_our_account(const Name& name) {
+        if (name.account.empty()) return true;
+        const auto origin = find_queue({name.origin});
+        return origin && account_in(origin->url) == name.account;
+    }
+
     Queue create_queue(const Name& name, Json attributes) {
+        // SQS would make it in our account, whichever was meant.
+        if (!is_in_our_account(name)) throw missing("queue", name);
         if (name.fifo()) attributes["FifoQueue"] = "true";
         const auto request = Json::object({{"QueueName", name.name}, {"Attributes", std::move(attributes)}});
         auto reply = call({Service::sqs, "CreateQueue", request.dump()});
         // Another process may have made it first, in its own way.
-        if (!reply.code.ends_with("Exists")) {
-            const auto url = required(json_fields(body_of(std::move(reply))), "QueueUrl", Service::sqs);
-            if (!name.account.empty() && account_in(url) != name.account) throw missing("queue", name);
-        }
+        if (!reply.code.ends_with("Exists")) required(json_fields(body_of(std::move(reply))), "QueueUrl", Service::sqs);
         // A new queue may take a second to be seen.
         while (true) {
             if (auto queue = find_queue(name)) return *queue;
@@ -178,43 +184,61 @@ private:
     bool join(const Name& topic_name, const Name& name, std::optional<Queue>& queue) {
         if (queue && queue->attributes.empty()) return settings_.envelope;
         const auto arn = topic(topic_name, Declare::yes).location;
-        const auto queue_arn = [&] {
-            return fmt::format("arn:{}:sqs:{}:{}:{}", settings_.partition(), settings_.region, account_in(queue->url),
-                               name.name);
-        };
-        if (!queue) {
+        const bool is_new = !queue;
+        if (is_new) {
             // The policy comes with the queue, so that a crash cannot leave one that we no longer know for ours.
             const auto policy = Json::object(
                 {{"Version", "2012-10-17"}, {"Id", our_policy}, {"Statement", Json::array({grant(arn, name)})}});
             queue = create_queue(name, Json::object({{"Policy", policy.dump()}}));
-        } else if (const auto enveloped = subscription_of(arn, queue_arn())) {
-            return *enveloped;
         }
+        const auto queue_arn = fmt::format("arn:{}:sqs:{}:{}:{}", settings_.partition(), settings_.region,
+                                           account_in(queue->url), name.name);
+        // Even a new queue may have one, because a subscription outlives a queue of the same name.
+        const auto subscription = subscription_of(arn, queue_arn);
+        if (subscription == Subscription::raw || subscription == Subscription::enveloped)
+            return subscription == Subscription::enveloped;
+
+        // Another account's topic often lets us subscribe but not look. Subscribing twice is harmless, and the process
+        // that made our queue may have died before it did so.
+        const bool unseen = subscription == Subscription::unseen;
+        if (unseen && !is_new && !is_ours(*queue)) return settings_.envelope;
         if (!queue->attributes.empty()) admit(arn, name, *queue);
-        body_of(sns("Subscribe", {{"TopicArn", arn},
-                                  {"Protocol", "sqs"},
-                                  {"Endpoint", queue_arn()},
-                                  {"Attributes.entry.1.key", "RawMessageDelivery"},
-                                  {"Attributes.entry.1.value", settings_.envelope ? "false" : "true"}}));
+        auto reply = sns("Subscribe", {{"TopicArn", arn},
+                                       {"Protocol", "sqs"},
+                                       {"Endpoint", queue_arn},
+                                       {"Attributes.entry.1.key", "RawMessageDelivery"},
+                                       {"Attributes.entry.1.value", settings_.envelope ? "false" : "true"}});
+        const bool exists =
+            reply.error && std::string_view{reply.error->what()}.find("already exists") != std::string_view::npos;
+        if (!(unseen && (exists || (forbidden(reply) && !is_new)))) body_of(std::move(reply));
         return settings_.envelope;
     }
 
-    /// Whether the queue's subscription is enveloped; nothing if it has none. Where we may not look, the URL is
-    /// trusted.
-    std::optional<bool> subscription_of(const std::string& topic_arn, const std::string& queue_arn) {
+    enum class Subscription : std::uint8_t { none, raw, enveloped, unseen };
+
+    /// Where we may see that it exists, but not its attributes, the URL is trusted.
+    Subscription subscription_of(const std::string& topic_arn, const std::string& queue_arn) {
         for (std::string page;;) {
             auto reply = sns("ListSubscriptionsByTopic", {{"TopicArn", topic_arn}, {"NextToken", page}});
-            if (forbidden(reply)) return settings_.envelope;
+            if (forbidden(reply)) return Subscription::unseen;
             const auto body = body_of(std::move(reply));
             for (auto& subscription : xml_list(body, "Subscriptions")) {
-                if (subscription["Endpoint"] != queue_arn) continue;
-                reply = sns("GetSubscriptionAttributes", {{"SubscriptionArn", subscription["SubscriptionArn"]}});
-                if (forbidden(reply)) return settings_.envelope;
-                return value_of(pairs_in(body_of(std::move(reply))), "RawMessageDelivery") != "true";
+                // One that delivers nothing has "PendingConfirmation" or "Deleted" in place of an ARN.
+                const auto& arn = subscription["SubscriptionArn"];
+                if (subscription["Endpoint"] != queue_arn || !arn.starts_with("arn:")) continue;
+                reply = sns("GetSubscriptionAttributes", {{"SubscriptionArn", arn}});
+                const bool raw = forbidden(reply)
+                                     ? !settings_.envelope
+                                     : value_of(pairs_in(body_of(std::move(reply))), "RawMessageDelivery") == "true";
+                return raw ? Subscription::raw : Subscription::enveloped;
             }
             page = value_of(xml_fields(body, "ListSubscriptionsByTopicResult"), "NextToken");
-            if (page.empty()) return std::nullopt;
+            if (page.empty()) return Subscription::none;
         }
+    }
+
+    static bool is_ours(const Queue& queue) {
+        return value_of(json_fields(value_of(queue.attributes, "Policy")), "Id") == our_policy;
     }
 
     Json grant(const std::string& topic_arn, const Name& queue) const {
@@ -231,7 +255,7 @@ private:
     void admit(const std::string& topic_arn, const Name& name, const Queue& queue) {
         const auto text = value_of(queue.attributes, "Policy");
         if (text.find(quote(topic_arn)) != std::string::npos) return;
-        if (value_of(json_fields(text), "Id") != our_policy) {
+        if (!is_ours(queue)) {
             throw Error{ErrorCode::invalid_argument,
                         fmt::format("queue {} was not made for a group, and is not subscribed to {}; subscribe it, and "
                                     "let the topic sqs:SendMessage in its policy",
