@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # scripts/brokers sets the variables.
-# ActiveMQ Classic from Debian. Ports: STOMP, +1 OpenWire for JMS clients, +2 and +3 (TLS) the guarded broker.
+# ActiveMQ Classic from Debian. Ports: STOMP, +1 OpenWire for JMS clients, +2 the guarded broker, +3 its TLS,
+# and +4 its TLS that demands a client certificate.
 
 # The package holds the service, and links to jars that the library packages install.
 unpack_activemq() {
@@ -21,9 +22,10 @@ log4j.appender.console=org.apache.log4j.ConsoleAppender
 log4j.appender.console.layout=org.apache.log4j.SimpleLayout
 END
     openssl pkcs12 -export -in "$certs/server.pem" -inkey "$certs/server.key" -passout pass:millrace -out server.p12
+    openssl pkcs12 -export -in "$certs/client.pem" -inkey "$certs/client.key" -passout pass:millrace -out trusted.p12
     spawn server java -Xmx1g -Djava.net.preferIPv4Stack=true -Dactivemq.home="$installed" -Dactivemq.base="$dir" \
         -Dactivemq.conf="$dir" -Dactivemq.data="$dir/data" -Dstomp.port="$port" -Djms.port=$((port + 1)) \
-        -Dguarded.port=$((port + 2)) -Dtls.port=$((port + 3)) \
+        -Dguarded.port=$((port + 2)) -Dtls.port=$((port + 3)) -Dmutual.port=$((port + 4)) \
         -jar "$installed/bin/activemq.jar" start "xbean:file:$recipes/activemq.xml"
 }
 

@@ -3,10 +3,15 @@ import java.util.Collections;
 import javax.jms.*;
 import org.apache.activemq.ActiveMQConnectionFactory;
 
-/** JmsPeer URL FROM TO COUNT [TEXT]: describes COUNT messages of the queue FROM, then sends a text and bytes to TO. */
+/**
+ * JmsPeer URL FROM TO COUNT [TEXT]: describes COUNT messages of the queue FROM, then sends a text and bytes to TO.
+ * If TEXT is "opaque", it sends a map, an object and a stream instead.
+ */
 public class JmsPeer {
     public static void main(String[] args) throws JMSException {
-        Connection connection = new ActiveMQConnectionFactory(args[0]).createConnection();
+        ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory(args[0]);
+        factory.setTrustedPackages(Collections.singletonList("java.lang"));
+        Connection connection = factory.createConnection();
         connection.start();
         Session session = connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
         MessageConsumer consumer = session.createConsumer(session.createQueue(args[1]));
@@ -15,7 +20,27 @@ public class JmsPeer {
         }
 
         MessageProducer producer = session.createProducer(session.createQueue(args[2]));
-        TextMessage text = session.createTextMessage(args.length > 4 ? args[4] : "l\u00ednea");
+        String body = args.length > 4 ? args[4] : "l\u00ednea \ud83d\ude00\0";
+        if (body.equals("opaque")) {
+            sendOpaque(session, producer);
+        } else {
+            sendPlain(session, producer, body);
+        }
+        connection.close();
+    }
+
+    private static void sendOpaque(Session session, MessageProducer producer) throws JMSException {
+        MapMessage map = session.createMapMessage();
+        map.setString("name", "in a map");
+        producer.send(map);
+        producer.send(session.createObjectMessage("in an object"));
+        StreamMessage stream = session.createStreamMessage();
+        stream.writeString("in a stream");
+        producer.send(stream);
+    }
+
+    private static void sendPlain(Session session, MessageProducer producer, String body) throws JMSException {
+        TextMessage text = session.createTextMessage(body);
         text.setStringProperty("odd", "a:b\\c\n");
         text.setIntProperty("number", 7);
         text.setJMSCorrelationID("c-1");
@@ -25,13 +50,18 @@ public class JmsPeer {
         BytesMessage bytes = session.createBytesMessage();
         bytes.writeBytes(new byte[] {0, 1, 0});
         producer.send(bytes);
-        connection.close();
     }
 
     private static String describe(Message message) throws JMSException {
         StringBuilder line = new StringBuilder();
         if (message instanceof TextMessage) {
             line.append("text=").append(((TextMessage) message).getText());
+        } else if (message instanceof MapMessage) {
+            line.append("value=").append(((MapMessage) message).getString("name"));
+        } else if (message instanceof ObjectMessage) {
+            line.append("value=").append(((ObjectMessage) message).getObject());
+        } else if (message instanceof StreamMessage) {
+            line.append("value=").append(((StreamMessage) message).readString());
         } else {
             line.append("bytes=").append(((BytesMessage) message).getBodyLength());
         }

@@ -44,6 +44,36 @@ TEST_F(Connections, UseTlsAndCheckThePeer) {
     }
 }
 
+TEST_F(Connections, ShowAClientCertificateToABrokerThatDemandsOne) {
+    const auto secure = url_of("tls");
+    const auto port = port_of(secure);
+    const auto mutual = replaced(secure, ':' + std::to_string(port), ':' + std::to_string(port + 1));
+    EXPECT_THAT([&] { millrace::connect(mutual).queue(name).publish("x"); }, testing::Throws<millrace::Error>());
+
+    const auto authority = secure.substr(secure.find('=') + 1);
+    const auto own = millrace::connect(mutual + "&cert_file=" + replaced(authority, "ca.pem", "client.pem") +
+                                       "&key_file=" + replaced(authority, "ca.pem", "client.key"))
+                         .queue(name);
+    own.publish("y");
+    EXPECT_THAT(take_bodies(own, 1), ElementsAre("y"));
+}
+
+TEST_F(Connections, FailOverWhenTheHostInUseGoes) {
+    std::optional<support::Relay> first{port_of(url)};
+    const support::Relay second{port_of(url)};
+    Seen seen;
+    auto app = make_app();
+    const auto own = app.queue(name, {.url = url_of(*first) + ",127.0.0.1:" + std::to_string(second.port())});
+    app.on(name, [&](const millrace::Message& message) { seen.add(message.body()); });
+    const auto worker = app.start();
+    own.publish("before");
+    seen.await(1);
+    EXPECT_EQ(second.connections(), 0);
+    first.reset();
+    own.publish("after");
+    EXPECT_TRUE(eventually([&] { return seen.now().back() == "after"; }));
+}
+
 TEST_F(Connections, OutlastAnIdleSpellAndLeaveASilentBroker) {
     support::Relay relay{port_of(url)};
     const auto own = millrace::connect(url_of(relay) + "?heartbeat=500ms&publish_timeout=2s").queue(name);

@@ -27,6 +27,36 @@ TEST_F(Consuming, ReleasesToARivalAtOnceAndKeepsTheRest) {
     EXPECT_EQ(queue.stats().ready, 0U);
 }
 
+TEST_F(Consuming, AcksWhatIsBehindASlowMessageInADeepWindowButNotThatMessage) {
+    queue.publish_all(numbers(1200));
+    Gate gate;
+    Seen seen;
+    auto app = make_app();
+    app.queue(name, {.concurrency = 2, .prefetch = 300});
+    app.on(name, [&](const Message& message) {
+        if (message.body() == "500") gate.wait();
+        seen.add(message.body());
+    });
+    const auto worker = app.start();
+    EXPECT_EQ(seen.await(1199).size(), 1199U);
+    EXPECT_TRUE(eventually([&] { return queue.stats().ready == 1U; }));
+    gate.open();
+    EXPECT_EQ(sorted(seen.await(1200)), numbers(1200));
+}
+
+TEST_F(Consuming, LeavesExactlyWhatWasNotAckedInADeepWindow) {
+    queue.publish_all(numbers(300));
+    {
+        auto held = receive(millrace::connect(url).queue(name), 300);
+        for (std::size_t i = 0; i < held.size(); ++i) {
+            if (i != 100 && i != 200) held[i].ack();
+        }
+    }
+    EXPECT_THAT(take_bodies(queue, 2), ElementsAre("100", "200"));
+    queue.flush();
+    EXPECT_EQ(queue.stats().ready, 0U);
+}
+
 TEST_F(Consuming, TakesNothingMoreWhileItOnlyHolds) {
     queue.publish_all(numbers(3));
     auto held = receive(queue, 2);
@@ -76,6 +106,31 @@ TEST_F(Consuming, KeepsOrderWhenAnOrderedWorkerIsCutOffWhileReturnedMessagesWait
     }
     relay.cut();
     EXPECT_EQ(take_bodies(queue, 100), numbers(100));
+}
+
+TEST_F(Consuming, KeepsOrderThroughCrashesInQuickSuccession) {
+    // More than one worker can hold. Each is cut off with a narrower window than the last.
+    queue.publish_all(numbers(1500), {.key = "one"});
+    for (const int prefetch : {900, 40, 2}) {
+        support::Relay relay{port_of(url)};
+        Seen begun;
+        auto app = make_app();
+        app.queue(name, {.url = url_of(relay), .ordered = true, .prefetch = prefetch});
+        app.on(name, [&](const Message& message, millrace::Context& context) {
+            begun.add(message.body());
+            EXPECT_TRUE(eventually([&] { return context.stopping().stop_requested(); }));
+            return millrace::Outcome::release();
+        });
+        const auto worker = app.start({.grace = a_moment});
+        EXPECT_THAT(begun.await(1), ElementsAre("0"));
+        relay.freeze();
+    }
+    Seen seen;
+    auto app = make_app();
+    app.queue(name, {.ordered = true});
+    app.on(name, [&](const Message& message) { seen.add(message.body()); });
+    const auto worker = app.start();
+    EXPECT_EQ(seen.await(1500), numbers(1500));
 }
 
 TEST_F(Consuming, KeepsOrderWhileTheBrokerHasNotNoticedThatAnOrderedWorkerIsGone) {

@@ -75,7 +75,7 @@ class Jms(Peers):
         self.assertEqual(as_text["text"], "é")
 
         text, binary = self.received(2)
-        self.assertEqual((text["body"], text["headers"]), ("línea", {"odd": "a:b\\c\n", "number": "7"}))
+        self.assertEqual((text["body"], text["headers"]), ("línea 😀\0", {"odd": "a:b\\c\n", "number": "7"}))
         self.assertEqual((body_of(binary), binary["headers"]), (b"\0\1\0", {}))
 
     def test_a_dead_letter_keeps_its_jms_fields_and_never_expires(self):
@@ -84,6 +84,14 @@ class Jms(Peers):
         (text,) = self.exchange(self.name + "orders.dead", 1, self.name + "none")
         expected = {"text": "fail", "correlation": "c-1", "type": "Order", "reply": "queue://answers"}
         self.assertLessEqual((expected | {"priority": "8", "expires": "0", "number": "7"}).items(), text.items())
+
+    def test_a_body_that_stomp_cannot_carry_is_kept_whole_by_the_broker(self):
+        self.millrace("publish", self.name, "", "--url", URL + "?jms_type=text")
+        self.exchange(self.name + "none", 0, self.name, "opaque")
+        self.assertEqual([body_of(message) for message in self.received(4)], [b""] * 4)
+        self.assert_empty(self.name)
+        kept = self.exchange("ActiveMQ.DLQ", 3, self.name + "none")
+        self.assertEqual([message.get("value") for message in kept], ["in a map", "in an object", "in a stream"])
 
 
 class Stub(socketserver.BaseRequestHandler):

@@ -138,6 +138,25 @@ TEST_F(Publishing, KeepsItsDeadlineOnAFullQueueWhileOthersGoOn) {
     small.publish("room again");
 }
 
+TEST_F(Publishing, OutlivesATransactionThatCannotFitInTheQueuesMemory) {
+    const auto small = [&](const std::string& query) {
+        return millrace::connect(url_of("guarded") + query).queue("small." + name);
+    };
+    const auto hasty = small("?publish_timeout=2s&heartbeat=500ms");
+    EXPECT_THAT([&] { hasty.publish_all(numbers(200)); }, fails_with(ErrorCode::timeout, "transaction_size"));
+    EXPECT_TRUE(eventually([&] { return !error_of([&] { hasty.publish("alone"); }); }));
+
+    Seen seen;
+    auto app = make_app();
+    app.queue(name, {.url = url_of("guarded"), .destination = "small." + name});
+    app.on(name, [&](const millrace::Message& message) {
+        if (!message.key().empty()) seen.add(message.body());
+    });
+    const auto worker = app.start();
+    small("?transaction_size=20").publish_all(numbers(200), {.key = "modest"});
+    EXPECT_EQ(seen.await(200), numbers(200));
+}
+
 TEST_F(Publishing, RefusesADelayWhereTheSchedulerIsOff) {
     const auto own = millrace::connect(url_of("guarded")).queue(name);
     EXPECT_THAT([&] { own.publish("late", {.delay = 1s}); }, fails_with(ErrorCode::unsupported));

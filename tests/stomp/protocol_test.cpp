@@ -4,6 +4,7 @@
 
 #include "drivers/stomp/message.hpp"
 #include "drivers/stomp/settings.hpp"
+#include "drivers/stomp/subscription.hpp"
 #include "support/errors.hpp"
 
 namespace millrace::stomp {
@@ -99,6 +100,48 @@ TEST(Copies, KeepWhatAForeignMessageMeansAndShedTheRest) {
         "persistent:true\ncorrelation-id:c\nreply-to:/queue/r\ntype:T\npriority:7\nmillrace-id:ID\\c1\nmine:1\n\ntext\0"s);
 }
 
+TEST(Copies, OfJavaTextAreWrittenAsItCameThoughHandlersSeeUtf8) {
+    for (const auto& [wire, shown] : {std::pair{"é\xED\xA0\xBD\xED\xB8\x80\xC0\x80."sv, "é😀\0."sv},
+                                      std::pair{"😀"sv, "😀"sv}, std::pair{"\xED\xA0\xBD"sv, "\xED\xA0\xBD"sv}}) {
+        Arena arena{0};
+        Names names;
+        const auto record = MessageReader{}.read({"MESSAGE", {}, wire}, arena, names).record;
+        EXPECT_EQ(record.body, shown);
+        std::string copy;
+        put_message(copy, {.record = record}, false);
+        EXPECT_EQ(copy, "persistent:true\n\n" + std::string{wire} + '\0');
+    }
+}
+
+TEST(Subscriptions, NeverAckAMessageThatAnotherClaimedTheIdOf) {
+    struct Recorder final : driver::Inbox {
+        void link(const Error* /*down*/) noexcept override {}
+        void deliver(driver::Batch batch) noexcept override {
+            for (const auto& item : batch.items) tokens.push_back(item.token);
+        }
+        void lost(driver::Token /*first*/, driver::Token /*last*/) noexcept override {}
+        void probed(std::uint64_t /*ticket*/, driver::Backlog /*backlog*/) noexcept override {}
+        std::vector<driver::Token> tokens;
+    } inbox;
+    std::string out;
+    const Destination queue{.name = "q"};
+    Subscription subscription{out, queue, false, 1, inbox};
+    net::Orders orders{.window = {.messages = 2}};
+    const auto hear = [&](std::string_view id, std::string_view body) {
+        subscription.hear({"MESSAGE", {{"subscription", id}, {"message-id", "it's"}, {"ack", body}}, body}, 0);
+        subscription.step(orders, {});
+    };
+    hear("1", "marker");
+    hear("2", "owner");
+    hear("2", "claimant");
+    orders.settlements = {{inbox.tokens.at(0), driver::Settlement::Verb::release}};
+    subscription.step(orders, {});
+    ASSERT_THAT(out, HasSubstr("selector:JMSMessageID IN ('it''s')"));
+    orders.settlements = {{inbox.tokens.at(1)}};
+    hear("3", "owner");
+    EXPECT_THAT(out, testing::Not(HasSubstr("ACK")));
+}
+
 std::string place(const driver::Address& address, const std::string& url = "stomp://h") {
     return Settings{Url::parse(url)}.destination_of(address).describe();
 }
@@ -126,8 +169,9 @@ TEST(Names, ThatActiveMqWouldReadAsSomethingElseAreRefused) {
 }
 
 TEST(Urls, ThatCannotWorkAreRefused) {
-    for (const auto* url : {"stomp://h/path", "stomp://h?jms_type=map", "stomp://h?heartbeat=1ms", "stomp://u:a%0Ab@h",
-                            "stomp://h?max_message_size=0", "stomp://h?queue_type=quorum"}) {
+    for (const auto* url :
+         {"stomp://h/path", "stomp://h?jms_type=map", "stomp://h?heartbeat=1ms", "stomp://u:a%0Ab@h",
+          "stomp://h?max_message_size=0", "stomp://h?transaction_size=0", "stomp://h?queue_type=quorum"}) {
         EXPECT_THAT([&] { Settings{Url::parse(url)}; }, fails_with(ErrorCode::invalid_argument, "bad URL")) << url;
     }
 }

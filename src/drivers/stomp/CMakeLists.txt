@@ -6,6 +6,7 @@ target_sources(millrace_objects PRIVATE
   errand.cpp
   frame.cpp
   holdings.cpp
+  java_text.cpp
   message.cpp
   outflow.cpp
   producer.cpp

@@ -22,14 +22,14 @@ class Call final : private Session {
 public:
     using Start = std::function<std::unique_ptr<Errand>(std::string& out)>;
 
-    Call(const Settings& settings, const Destination* subscription, Start start)
-        : Session(settings, subscription), start_(std::move(start)) {}
+    Call(net::Broker& broker, const Settings& settings, const Destination* subscription, Start start)
+        : Session(settings, subscription), broker_(broker), start_(std::move(start)) {}
 
     /// Returns the finished errand, or throws. Null means that the durable subscription is in use.
-    std::unique_ptr<Errand> run(net::Loop& loop, net::Broker& broker, Deadline deadline) {
+    std::unique_ptr<Errand> run(net::Loop& loop, Deadline deadline) {
         const auto ending = ended_.get_future();
         {
-            net::Tether tether{loop, broker};
+            net::Tether tether{loop, broker_};
             tether.start(*this);
             ending.wait_until(deadline);
         }
@@ -53,7 +53,10 @@ private:
 
     net::Plan act(Instant /*now*/) override {
         if (is_open() && !errand_) errand_ = start_(output());
-        if (is_open() && finished()) quit();
+        if (is_open() && finished()) {
+            good_host_ = broker_.preferred;
+            quit();
+        }
         if (finished() && !is_quitting()) end();
         return {.wanted = !over_};
     }
@@ -63,6 +66,8 @@ private:
     }
 
     void down(const net::Outage& outage) override {
+        // The link takes any close for a fault, even one that we asked for, and would send the next to another host.
+        if (good_host_) broker_.preferred = *good_host_;
         if (over_) return;
         trouble_ = outage.error;
         in_use_ = std::string_view{trouble_.what()}.find(" already connected from ") != std::string_view::npos;
@@ -73,6 +78,8 @@ private:
         if (!std::exchange(over_, true)) ended_.set_value();
     }
 
+    net::Broker& broker_;
+    std::optional<std::size_t> good_host_;
     Start start_;
     std::unique_ptr<Errand> errand_;
     Error trouble_{ErrorCode::timeout, "ActiveMQ did not answer in time"};
@@ -123,8 +130,9 @@ private:
 
     template <class Job, class... Arguments>
     std::unique_ptr<Job> run(const Destination* subscription, Deadline deadline, const Arguments&... arguments) {
-        Call call{settings_, subscription, [&](std::string& out) { return std::make_unique<Job>(out, arguments...); }};
-        return std::unique_ptr<Job>{static_cast<Job*>(call.run(loop_, broker_, deadline).release())};
+        Call call{broker_, settings_, subscription,
+                  [&](std::string& out) { return std::make_unique<Job>(out, arguments...); }};
+        return std::unique_ptr<Job>{static_cast<Job*>(call.run(loop_, deadline).release())};
     }
 
     /// Asked once, since the broker logs a warning each time.

@@ -17,13 +17,13 @@ void put_marker_request(std::string& out, std::string_view id, const Destination
 }
 
 void put_subscription(std::string& out, std::string_view id, const Destination& destination, std::size_t prefetch,
-                      bool exclusive) {
+                      Manner manner) {
     put_frame(out, "SUBSCRIBE",
               {{"id", id},
                {"destination", destination.path()},
-               {"ack", "client-individual"},
+               {"ack", manner == Manner::cumulative ? "client" : "client-individual"},
                {"activemq.prefetchSize", std::to_string(prefetch)},
-               {"activemq.exclusive", exclusive ? "true" : ""},
+               {"activemq.exclusive", manner == Manner::exclusive ? "true" : ""},
                {"activemq.subscriptionName", destination.kind == Destination::Kind::durable ? "millrace" : ""}});
 }
 

@@ -15,10 +15,15 @@ namespace millrace::stomp {
 /// sent what it could deliver from `destination`. A RECEIPT would overtake those deliveries. Unsubscribe when it comes.
 void put_marker_request(std::string& out, std::string_view id, const Destination& destination);
 
+enum class Manner : std::uint8_t {
+    plain,
+    exclusive,   ///< A queue delivers only to the oldest such subscription.
+    cumulative,  ///< An ack covers every message that came before it too.
+};
+
 /// Subscribes so that `prefetch` messages may be unacked. A refusal comes as an ERROR before any later marker.
-/// A queue delivers only to the oldest of its `exclusive` subscriptions.
 void put_subscription(std::string& out, std::string_view id, const Destination& destination, std::size_t prefetch,
-                      bool exclusive = false);
+                      Manner manner = Manner::plain);
 
 class Errand {
 public:

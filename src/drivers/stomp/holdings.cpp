@@ -63,13 +63,21 @@ void Holdings::forget(Holding& holding) {
     ++gone_;
 }
 
+bool Holdings::is_the_same(const Holding& holding, const Frame& message) {
+    Arena arena{0};
+    Names names;
+    const auto again = reader_.read(message, arena, names);
+    const auto& held = holding.parcel->items[holding.index];
+    return again.timestamp == held.timestamp && again.record.body == held.record.body;
+}
+
 void Holdings::wait_again(Holding& holding) {
     // It needs a new token, and its old item may still be read.
     auto item = holding.parcel->items[holding.index];
     auto parcel = std::make_shared<Parcel>(Arena::size_of(item.record) + holding.names().ack.size());
     item.record = parcel->arena.keep(item.record);
     parcel->items.push_back(item);
-    parcel->names.push_back({parcel->arena.keep(holding.names().ack), {}});
+    parcel->names.push_back({.ack = parcel->arena.keep(holding.names().ack), .opaque = holding.names().opaque});
     waiting_.push_front({std::move(parcel)});
     forget(holding);
 }

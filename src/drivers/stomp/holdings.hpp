@@ -55,6 +55,9 @@ public:
     Holding* settle(driver::Settlement settlement);
     void forget(Holding& holding);
 
+    /// Its id is not proof, since the broker shows a JMS property called `message-id` in place of the real one.
+    bool is_the_same(const Holding& holding, const Frame& message);
+
     /// Forgets it, and puts its message first among those that wait.
     void wait_again(Holding& holding);
 

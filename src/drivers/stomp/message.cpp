@@ -8,6 +8,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "drivers/stomp/java_text.hpp"
 
 namespace millrace::stomp {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::size_t max_line = std::size_t{10} * 1024;
 constexpr std::size_t max_headers = 980;
 
 /// `Record::native` is one of these marks, and then header lines that are ready to send.
-constexpr std::string_view bytes_mark = "Sb", text_mark = "St";
+constexpr std::string_view bytes_mark = "Sb", text_mark = "St", java_mark = "Sj";
 
 /// Goes before the name of a user's header that would otherwise mean something to the broker or to us.
 constexpr std::string_view disguise = "millrace-header-";
@@ -29,6 +30,7 @@ enum class Role : std::uint8_t {
     broker,   ///< Not shown, and shed by a copy.
     carried,  ///< Not shown, and kept by a copy.
     priority,
+    jms_type,
     ack,
     message_id,
     timestamp,
@@ -64,7 +66,7 @@ constexpr std::array<std::pair<std::string_view, Role>, 27> roles{{
     {"receipt", Role::broker},
     {"receipt-id", Role::broker},
     {"browser", Role::broker},
-    {"amq-msg-type", Role::broker},
+    {"amq-msg-type", Role::jms_type},
     {"transformation", Role::broker},
     {"transformation-error", Role::broker},
 }};
@@ -124,9 +126,11 @@ void append_line(std::string& out, std::string_view name, std::string_view value
 
 void put_message(std::string& out, const driver::Outgoing& message, bool as_text) {
     const auto& record = message.record;
-    const bool is_copy = record.native.starts_with(bytes_mark) || record.native.starts_with(text_mark);
+    const auto mark = record.native.substr(0, bytes_mark.size());
+    const bool is_copy = mark == bytes_mark || mark == text_mark || mark == java_mark;
+    const bool as_java = mark == java_mark && is_utf8(record.body);
     const bool has_nul = (is_copy || as_text) && record.body.find('\0') != npos;
-    if (is_copy) as_text = record.native.starts_with(text_mark) && !has_nul;
+    if (is_copy) as_text = as_java || (mark == text_mark && !has_nul);
     if (as_text && !is_copy && (has_nul || !is_utf8(record.body))) {
         throw Error{ErrorCode::invalid_argument, "with jms_type=text, a body must be UTF-8 text without NUL"};
     }
@@ -138,6 +142,8 @@ void put_message(std::string& out, const driver::Outgoing& message, bool as_text
     out += "persistent:true\n";
     // ActiveMQ takes a body with no length for JMS text.
     if (!as_text) append_line(out, "content-length", std::to_string(record.body.size()));
+    // The broker passes these on, and so tells an empty text from a body that it cannot show.
+    if (as_text && record.body.empty()) out += "content-length:0\namq-msg-type:text\n";
     if (message.delay > Duration{}) {
         // The broker counts from a clock that it has cut to the millisecond.
         const auto delay = std::chrono::ceil<std::chrono::milliseconds>(message.delay).count() + 1;
@@ -154,16 +160,17 @@ void put_message(std::string& out, const driver::Outgoing& message, bool as_text
         writer.put(header.name.empty() || needs_disguise(header.name) ? disguise : ""sv, header.name, header.value);
     }
     out += '\n';
-    out.append(record.body).push_back('\0');
+    as_java ? append_as_java(out, record.body) : static_cast<void>(out.append(record.body));
+    out += '\0';
 }
 
 driver::Incoming MessageReader::read(const Frame& frame, Arena& arena, Names& names) {
     driver::Incoming incoming;
     auto& record = incoming.record;
-    const auto mark = frame.has_length ? bytes_mark : text_mark;
+    auto mark = frame.has_length ? bytes_mark : text_mark;
     native_.clear();
     headers_.clear();
-    names = {};
+    names = {.opaque = !frame.has_length && frame.body.empty()};
     // Of a repeated header the first counts, so it is read last.
     for (auto index = frame.fields.size(); index-- > 0;) {
         auto [name, value] = frame.fields[index];
@@ -176,6 +183,9 @@ driver::Incoming MessageReader::read(const Frame& frame, Arena& arena, Names& na
                 break;
             case Role::carried:
                 if (name.size() + value.size() < max_line) append_line(native_, name, value);
+                break;
+            case Role::jms_type:
+                if (value == "text") mark = text_mark;
                 break;
             case Role::ack: names.ack = arena.keep(value); break;
             case Role::message_id: names.message_id = arena.keep(value); break;
@@ -196,8 +206,17 @@ driver::Incoming MessageReader::read(const Frame& frame, Arena& arena, Names& na
     std::ranges::reverse(headers_);
     if (record.id.empty()) record.id = keep_text(names.message_id, arena);
     record.headers = arena.keep(headers_);
+    auto body = frame.body;
+    if (!frame.has_length && !is_utf8(body)) {
+        text_.clear();
+        append_from_java(text_, body);
+        if (is_utf8(text_)) {
+            body = text_;
+            mark = java_mark;
+        }
+    }
     record.native = native_.empty() ? mark : arena.keep(native_.insert(0, mark));
-    record.body = arena.keep(frame.body);
+    record.body = arena.keep(body);
     return incoming;
 }
 

@@ -16,9 +16,10 @@ namespace millrace::stomp {
 /// Throws Error for what the broker would refuse or alter, and may then have appended a part.
 void put_message(std::string& out, const driver::Outgoing& message, bool as_text);
 
-/// How the broker knows a delivery. Both are escaped.
+/// How the broker knows a delivery.
 struct Names {
-    std::string_view ack, message_id;
+    std::string_view ack{}, message_id{};  ///< Escaped.
+    bool opaque = false;  ///< It may be a JMS map, object or stream, whose body the broker leaves out of the frame.
 };
 
 class MessageReader {

@@ -11,13 +11,15 @@ namespace {
 using namespace std::chrono_literals;
 
 // The broker keeps a transaction in memory, and a longer one saves it next to nothing.
-constexpr std::size_t max_transaction = 1000;
 constexpr std::size_t max_transaction_bytes = std::size_t{1} << 20U;
 
 }  // namespace
 
-Outflow::Outflow(std::string& out, const Destination& destination, driver::Outbox& outbox)
-    : out_(out), head_("SEND\ndestination:" + destination.path() + '\n'), outbox_(outbox) {}
+Outflow::Outflow(std::string& out, const Destination& destination, std::size_t transaction_size, driver::Outbox& outbox)
+    : out_(out),
+      head_("SEND\ndestination:" + destination.path() + '\n'),
+      transaction_size_(transaction_size),
+      outbox_(outbox) {}
 
 void Outflow::add(Letter letter) {
     next_deadline_ = std::min(next_deadline_, letter.deadline);
@@ -59,6 +61,8 @@ void Outflow::on_error(const Frame& frame) {
 
 void Outflow::write() {
     trouble_.reset();
+    // A transaction counts against the queue's memory before its COMMIT is read, so one that cannot fit never ends.
+    if (awaited_ > 0 && !lone_ && letters_[awaited_ - 1].answered()) throw lateness();
     if (awaited_ == 0) commit();
     while (awaited_ + uncommitted_ < letters_.size() && out_.size() < net::Protocol::output_limit) {
         const auto position = awaited_ + uncommitted_;
@@ -71,7 +75,7 @@ void Outflow::write() {
             continue;
         }
         if (letter.suspect || !trusted_ || letters_.front().suspect) break;
-        if (uncommitted_ >= max_transaction || uncommitted_bytes_ >= max_transaction_bytes) {
+        if (uncommitted_ >= transaction_size_ || uncommitted_bytes_ >= max_transaction_bytes) {
             if (awaited_ > 0) break;
             commit();
         }
@@ -133,7 +137,9 @@ Instant Outflow::expire(Instant now) {
 }
 
 Error Outflow::lateness() const {
-    return trouble_.value_or(Error{ErrorCode::timeout, "ActiveMQ did not confirm it in time; it may be out of room"});
+    if (trouble_) return *trouble_;
+    const auto* hint = awaited_ > 1 ? ", or the queue's memory limit may need a lower transaction_size" : "";
+    return {ErrorCode::timeout, std::string{"ActiveMQ did not confirm it in time; it may be out of room"} + hint};
 }
 
 void Outflow::disconnected() {

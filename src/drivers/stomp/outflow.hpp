@@ -34,7 +34,7 @@ struct Letter {
 /// messages, and a lost connection leaves one commit in doubt.
 class Outflow {
 public:
-    Outflow(std::string& out, const Destination& destination, driver::Outbox& outbox);
+    Outflow(std::string& out, const Destination& destination, std::size_t transaction_size, driver::Outbox& outbox);
 
     std::size_t unanswered() const { return unanswered_; }
 
@@ -44,7 +44,7 @@ public:
     /// Throws Error if the connection must be dropped.
     void hear(const Frame& frame);
 
-    /// For an open session.
+    /// For an open session. Throws Error if the connection must be dropped.
     void write();
 
     /// Fails those that are past their deadline, and returns when to look again.
@@ -71,6 +71,7 @@ private:
 
     std::string& out_;
     const std::string head_;
+    const std::size_t transaction_size_;
     driver::Outbox& outbox_;
 
     /// First those whose receipt is awaited, then those in the open transaction, then those that wait.

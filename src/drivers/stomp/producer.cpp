@@ -37,7 +37,7 @@ public:
         : Session(settings, nullptr),
           as_text_(settings.sends_text),
           fault_(std::move(place.fault)),
-          outflow_(output(), place.destination, outbox),
+          outflow_(output(), place.destination, settings.transaction_size, outbox),
           tether_(loop, broker) {
         tether_.start(*this);
     }

@@ -69,8 +69,8 @@ Settings::Settings(const Url& url)
       user(url.user.value_or("")),
       password(url.password.value_or("")),
       max_message_size(max_body) {
-    url.allow_only(
-        {"queue", "heartbeat", "jms_type", "max_message_size", "password_file", "ca_file", "cert_file", "key_file"});
+    url.allow_only({"queue", "heartbeat", "jms_type", "max_message_size", "transaction_size", "password_file",
+                    "ca_file", "cert_file", "key_file"});
     if (!url.path.empty() && url.path != "/") refuse_url(fmt::format("write {}://HOST:PORT, with no path", url.scheme));
     for (const auto& text : {host, user, password}) {
         if (printable(text) != text) refuse_url("a host, user or password must be text without control characters");
@@ -92,6 +92,10 @@ Settings::Settings(const Url& url)
         if (max_message_size == 0 || max_message_size > max_body) {
             refuse_url(fmt::format("max_message_size must be a number of bytes from 1 to {}", max_body));
         }
+    }
+    if (const auto text = url.parameter("transaction_size")) {
+        transaction_size = parse_number<std::uint16_t>(*text).value_or(0);
+        if (transaction_size == 0) refuse_url("transaction_size must be a number of messages from 1 to 65535");
     }
 }
 

@@ -52,6 +52,7 @@ struct Settings {
     std::string group_queue;
     Duration heartbeat = std::chrono::seconds{10};
     std::size_t max_message_size;
+    std::size_t transaction_size = 1000;
     bool sends_text = false;
 };
 

@@ -22,6 +22,10 @@ constexpr std::size_t max_selector = 8000;
 /// How long a feed may be smaller than the room that emptied shelves have left.
 constexpr Duration starving_time = 20ms;
 
+/// A feed this deep has quick handlers.
+constexpr std::size_t cumulative_prefetch = 250;
+constexpr Duration stuck_time = 20ms;
+
 constexpr std::string_view returned = "JMSRedelivered = TRUE";
 constexpr std::size_t max_sweep = 10'000;
 
@@ -82,7 +86,8 @@ net::Plan Subscription::step(net::Orders& orders, Instant now) {
     // Acks make the feed bring more. What is on its way when it ends goes back behind other returned messages, and so
     // out of order. So it gets no acks until then, and ends only when it is full or the queue has nothing for it.
     write_acks(!must_regroup_);
-    const auto wake = fixed_ ? never : review_feed(now);
+    auto wake = review_stuck_acks(orders.probe.has_value(), now);
+    if (!fixed_) wake = std::min(wake, review_feed(now));
     answer_probe(orders);
 
     heat_.add(arrivals_ - std::exchange(arrivals_at_step_, arrivals_), now);
@@ -93,8 +98,9 @@ net::Plan Subscription::step(net::Orders& orders, Instant now) {
 
 bool Subscription::wind_up(const net::Orders& orders, Instant now) {
     take_settlements(orders);
-    if (among_returns_ || sweep_) {
-        // Only a regroup gives messages back in order.
+    if (!among_returns_ && !sweep_) write_acks(true);
+    if (among_returns_ || sweep_ || last_stuck_ack() != 0) {
+        // Only a regroup gives messages back in order, or frees a stuck ack.
         window_ = 0;
         must_regroup_ = must_regroup_ || feed_;
         holdings_.for_each([this](const Holding& holding) {
@@ -139,11 +145,55 @@ void Subscription::write_acks(bool of_the_feed) {
         auto* holding = holdings_.find(holdings_.token(sequence));
         if (holding == nullptr) return true;
         const auto ack = holding->names().ack;
-        if (ack.empty() || (!of_the_feed && feed_ && holding->subscription == feed_->id)) return false;
-        put_frame(out_, "ACK", {{"id", ack}});
+        const bool fed = feed_ && holding->subscription == feed_->id;
+        if (ack.empty() || (fed && (!of_the_feed || (feed_->cumulative && !holding->names().opaque)))) return false;
+        // A NACK moves it, whole and alone, to the broker's own dead letters.
+        put_frame(out_, holding->names().opaque ? "NACK" : "ACK", {{"id", ack}});
         leave(*holding);
         return true;
     });
+    if (of_the_feed && feed_ && feed_->cumulative && !unsent_acks_.empty()) ack_the_head();
+}
+
+void Subscription::ack_the_head() {
+    Holding* last = nullptr;
+    bool at_head = true;
+    holdings_.for_each([&](Holding& holding) {
+        if (holding.subscription != feed_->id) return;
+        at_head = at_head && holding.state == State::acked;
+        if (!at_head) return;
+        if (last != nullptr) leave(*last);
+        last = &holding;
+    });
+    if (last == nullptr) return;
+    put_frame(out_, "ACK", {{"id", last->names().ack}});
+    leave(*last);
+    std::erase_if(unsent_acks_,
+                  [this](std::uint64_t each) { return holdings_.find(holdings_.token(each)) == nullptr; });
+}
+
+std::uint64_t Subscription::last_stuck_ack() {
+    std::uint64_t last = 0;
+    if (!feed_ || !feed_->cumulative) return last;
+    for (const auto sequence : unsent_acks_) {
+        const auto* holding = holdings_.find(holdings_.token(sequence));
+        if (holding != nullptr && holding->subscription == feed_->id) last = std::max(last, sequence);
+    }
+    return last;
+}
+
+Instant Subscription::review_stuck_acks(bool urgent, Instant now) {
+    const auto last = must_regroup_ ? 0 : last_stuck_ack();
+    if (last == 0) {
+        stuck_ = {};
+    } else if (holdings_.find(holdings_.token(stuck_.sequence)) == nullptr) {
+        stuck_ = {last, now + stuck_time};
+    }
+    if (last != 0 && (urgent || now >= stuck_.until)) {
+        must_regroup_ = scattered_ = true;
+        stuck_ = {};
+    }
+    return stuck_.until;
 }
 
 void Subscription::leave(Holding& holding) {
@@ -180,10 +230,12 @@ Instant Subscription::review_feed(Instant now) {
 }
 
 void Subscription::open_feed(std::size_t prefetch) {
-    feed_ = {.id = ++last_id_, .prefetch = prefetch};
+    const bool cumulative = !fixed_ && !scattered_ && prefetch >= cumulative_prefetch;
+    feed_ = {.id = ++last_id_, .prefetch = prefetch, .cumulative = cumulative};
     // The broker may still hold messages for a connection that is dead, and an ordered feed must not get ahead of them.
     const bool exclusive = fixed_ && !destination_.is_subscription();
-    put_subscription(out_, std::to_string(feed_->id), destination_, prefetch, exclusive);
+    const auto shared = cumulative ? Manner::cumulative : Manner::plain;
+    put_subscription(out_, std::to_string(feed_->id), destination_, prefetch, exclusive ? Manner::exclusive : shared);
 }
 
 void Subscription::prepare_to_regroup() {
@@ -257,6 +309,7 @@ void Subscription::on_shelved(const Frame& message) {
     const auto found = moving_.find(message.field("message-id"));
     if (found == moving_.end()) return;
     auto& holding = *holdings_.find(holdings_.token(found->second));
+    if (!holdings_.is_the_same(holding, message)) return;
     holding.names().ack = holding.parcel->arena.keep(message.field("ack"));
     moving_.erase(found);
 }

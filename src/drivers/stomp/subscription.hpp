@@ -24,6 +24,10 @@ namespace millrace::stomp {
 /// The broker puts what is given back behind all that was given back earlier and still waits. Where there may be any
 /// such, a *sweep* first counts it, so that it can be lifted out of the queue and put back last.
 ///
+/// A deep feed is *cumulative*: one ack serves for the run of acked messages at its head, which saves the broker a
+/// third of its work. An ack behind a message that is still in use is *stuck*. If it stays so, a regroup moves it to a
+/// shelf, where acks are individual, as they then are on every later feed.
+///
 /// A *fixed* feed never regroups, and what is past the window or released waits here. A topic's is fixed, since nobody
 /// else could take its messages. So is an ordered one. No sweep comes before a crash, so its messages go back in order
 /// only if it was deep enough to take all that had been given back before.
@@ -57,6 +61,12 @@ private:
     struct Feed {
         std::uint32_t id = 0;
         std::size_t prefetch = 0, unacked = 0;
+        bool cumulative = false;
+    };
+
+    struct Stuck {
+        std::uint64_t sequence = 0;
+        Instant until = never;
     };
 
     struct Shelf {
@@ -72,6 +82,9 @@ private:
     void take_settlements(const net::Orders& orders);
     void release(Holding& holding);
     void write_acks(bool of_the_feed);
+    void ack_the_head();
+    std::uint64_t last_stuck_ack();
+    Instant review_stuck_acks(bool urgent, Instant now);
     void leave(Holding& holding);
 
     std::size_t shelved() const;
@@ -96,6 +109,8 @@ private:
 
     Holdings holdings_;
     std::vector<std::uint64_t> unsent_acks_;
+    Stuck stuck_;
+    bool scattered_ = false;  ///< Acks have stayed stuck on this connection.
     std::optional<Feed> feed_;
     std::map<std::uint32_t, Shelf> shelves_;
     std::map<std::string, std::uint64_t, std::less<>> moving_;  ///< From message ids to sequences.
