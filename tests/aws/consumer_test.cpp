@@ -1,3 +1,5 @@
+#include <map>
+
 #include "fixture.hpp"
 
 namespace aws_test {
@@ -97,9 +99,9 @@ TEST_F(Receives, OfAWholeFifoGroupRunInOrderThroughARetryWhileAnotherGroupFlows)
     auto worker = app.start();
     EXPECT_THAT(settled.await(10), testing::AllOf(testing::SizeIs(10), testing::Each(HasSubstr("deleted"))));
     EXPECT_EQ(stop(worker), 0);
-    auto calls = seen.now();
-    std::ranges::stable_sort(calls, {}, [](const std::string& body) { return body[0]; });
-    EXPECT_THAT(calls, ElementsAre("A1", "A2", "A2", "A3", "A4", "A5", "B1", "B2", "B3", "B4", "B5"));
+    std::map<char, std::string> calls;
+    for (const auto& body : seen.now()) calls[body[0]] += body[1];
+    EXPECT_THAT(calls, ElementsAre(testing::Pair('A', "122345"), testing::Pair('B', "12345")));
     EXPECT_THAT(stub->asked("SendMessageBatch"), IsEmpty());
 }
 
