@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace::net {
@@ -29,6 +30,10 @@ std::string name_of(const Broker::Host& host) {
 
 Broker::Broker(const Url& url, std::uint16_t default_port, bool secure) {
     for (const auto& host : url.hosts) hosts.push_back({host.name, host.port.value_or(default_port)});
+    // An unset variable in place of the host must not send a password to localhost.
+    if (hosts.empty() && (url.user || url.path.size() > 1)) {
+        refuse_url(fmt::format("it names no host; write {}://HOST", url.scheme));
+    }
     if (hosts.empty()) hosts.push_back({"localhost", default_port});
 
     const auto path = [&](std::string_view name) {

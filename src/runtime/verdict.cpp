@@ -186,6 +186,12 @@ private:
     Fate wait_for(Duration wait, bool hold, const marks::Progress& progress) const {
         // The broker would take back a message held for longer than it allows, and its count of attempts with it.
         if (wait > capabilities_.max_hold && capabilities_.max_delay > 0s && !in_order()) hold = false;
+        if (hold && wait > capabilities_.max_hold) {
+            plan_.log->write(
+                LogLevel::warning, plan_.name,
+                fmt::format("a wait of {} will be cut short, because the broker takes a message back after {}",
+                            format_duration(wait), format_duration(capabilities_.max_hold)));
+        }
         return {hold ? Fate::Kind::hold : Fate::Kind::resend, retry_copy(attempt_.message, progress), wait,
                 *progress.due};
     }

@@ -77,6 +77,16 @@ TEST(Tls, CarriesLargeMessagesWithAClientCertificate) {
     EXPECT_TRUE(Receiver(*driver, queue).take(3) == bodies);
 }
 
+TEST(Tls, ShowsTheClientCertificateToTheBroker) {
+    auto url = tls_url();
+    const auto folder = brokers({"certs"});
+    url.parameters.insert({{"cert_file", folder + "/client.pem"}, {"key_file", folder + "/client.key"}});
+    const auto driver = open(url);
+    prepare(*driver, new_queue());
+    EXPECT_THAT(brokers({"ctl", std::getenv("BROKER_NAME"), "list_connections", "peer_cert_subject", "--silent"}),
+                HasSubstr("CN="));
+}
+
 TEST(Tls, RefusesAWrongHostNameAnUnknownAuthorityAndAMissingFile) {
     const auto good = tls_url();
     auto url = good;

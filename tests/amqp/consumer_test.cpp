@@ -165,6 +165,24 @@ TEST(Attaching, FindsOutWhetherAQuorumQueueMayDropMessages) {
     EXPECT_EQ(Receiver(*driver, queue).next().deliveries, 1);
 }
 
+TEST(Attaching, RefusesToConsumeAStream) {
+    const auto driver = open();
+    const auto queue = new_queue();
+    plain({"declare_queue", queue.name, R"({"x-queue-type": "stream"})"});
+    EXPECT_THAT([&] { Receiver(*driver, queue); }, fails_with(ErrorCode::unsupported, "is a stream"));
+}
+
+TEST(Attaching, LeavesNoQueueThatItCouldNotBind) {
+    const auto driver = open();
+    // Binding takes the right to read.
+    const BrokerChange rights{
+        R"(rabbit_auth_backend_internal:set_permissions(<<"guest">>, <<"/">>, <<".*">>, <<".*">>, <<"^$">>, <<"test">>).)",
+        R"(rabbit_auth_backend_internal:set_permissions(<<"guest">>, <<"/">>, <<".*">>, <<".*">>, <<".*">>, <<"test">>).)"};
+    const auto group = group_of(new_topic({"#"}), "g");
+    EXPECT_THAT([&] { prepare(*driver, group); }, fails_with(ErrorCode::denied));
+    EXPECT_THAT([&] { ready(*driver, group); }, fails_with(ErrorCode::not_found));
+}
+
 TEST(Attaching, CreatesNothingUnlessItMay) {
     const auto driver = open();
     for (const auto& address : {new_queue(), new_topic(), group_of(new_topic(), "g")}) {

@@ -46,6 +46,9 @@ TEST(Producer, ATopicNeedsNoGroupButItsExchange) {
     strict.publish_all({"a"});
     plain({"delete_exchange", topic.name});
     EXPECT_THAT(strict.outcome(strict.send({.body = "b"})), failed(ErrorCode::unroutable, false, topic.name));
+    // Its groups would get nothing from an exchange that a publisher made again.
+    EXPECT_THAT(declaring.outcome(declaring.send({.body = "b"})), failed(ErrorCode::unroutable, false, topic.name));
+    prepare(*driver, group_of(topic, "g"));
     EXPECT_NO_THROW(declaring.publish_all(numbers(100)));
 }
 

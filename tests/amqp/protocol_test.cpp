@@ -83,6 +83,9 @@ TEST(AmqpUrl, AFaultIsNamed) {
                                       {"amqp:?hartbeat=1", "heartbeat"},
                                       {"amqp:?ca_file=ca.pem", "needs TLS"},
                                       {"amqps:?key_file=a.key", "cert_file"},
+                                      {"amqp://me:pw@/vhost", "names no host"},
+                                      {"amqp:/host", "names no host"},
+                                      {"amqp:?queue=%ff", "UTF-8"},
                                       {"amqp:host", "amqp://HOST"}}) {
         const auto url = Url::parse(text);
         EXPECT_THAT([&url] { make_driver(url); }, fails_with(ErrorCode::invalid_argument, words));

@@ -23,6 +23,9 @@ class Login(ProgramTest):
         (self.folder / "password").write_bytes(b"\xef\xbb\xbfguest\r\n")
         self.millrace("publish", self.name, "x", "--url", URL.replace(":guest@", "@") + "?password_file=password")
         self.assertEqual(self.receive(self.name, 1, "--url", URL), [b"x"])
+        (self.folder / "password").write_bytes(b"wrong\n")
+        url = URL.replace(":guest@", "@") + "?password_file=password"
+        self.assertRegex(self.refusal(MILLRACE, "stats", self.name, "--url", url, code=1), "(?i)login|password")
 
 
 if __name__ == "__main__":

@@ -198,6 +198,14 @@ TEST_F(Faults, NeverLetADelayPastTheBrokersLongestComeEarly) {
     EXPECT_GE(std::chrono::steady_clock::now() - start, 1200ms);
 }
 
+TEST_F(Faults, SayWhenAWaitThatAHandlerAsksForIsLongerThanTheBrokerAllows) {
+    script.max_delay = 0s;
+    add_queue().publish("x");
+    app.on(name, [](const Message&) { return Outcome::retry_after(24h); });
+    const auto worker = app.start();
+    EXPECT_TRUE(logged("a wait of 1d will be cut short"));
+}
+
 TEST_F(Faults, RefuseAHoldThatTheBrokerWouldNotAllow) {
     script.max_hold = 1min;
     add_queue({.retry = {.hold = true}});

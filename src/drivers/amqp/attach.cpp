@@ -141,29 +141,45 @@ void Attach::create_queue() {
     const auto& settings = session_.settings();
     const bool allowed = address_.ephemeral ? role_ == Role::consumer : declares_ && !settings.lends_queue_to(address_);
     if (!may_create("queue", queue_, allowed)) return;
+    // A vhost's default type could turn a queue with no type into a quorum one, which RabbitMQ 4 lets drop messages.
+    const auto classic = session_.major_version() > 3 ? Arguments{{"x-queue-type", "classic"}} : Arguments{};
     const auto declaration = address_.ephemeral
                                  ? request::declare_exclusive_queue(queue_)
-                                 : request::declare_queue(queue_, settings.quorum ? quorum_arguments() : Arguments{});
-    ask(declaration, [this](const Reply& reply) {
-        if (reply.code == Reply::ok) {
-            created_ = true;
-            bind();
-        } else {
+                                 : request::declare_queue(queue_, settings.quorum ? quorum_arguments() : classic);
+    // A queue that was left unbound would pass for a working one, so the bindings go in the same write.
+    const auto requests = bindings(true);
+    ask(declaration, [this, last = requests.empty()](const Reply& reply) {
+        if (reply.code != Reply::ok) {
             lost_race(reply) ? find_queue() : fail(error_of(reply));
+        } else if (last) {
+            attached();
         }
     });
+    for (const auto& request : requests) {
+        ask(request, [this, last = &request == &requests.back()](const Reply& reply) {
+            if (reply.code != Reply::ok) {
+                ask(request::delete_idle_queue(queue_), [this, error = error_of(reply)](const Reply&) { fail(error); });
+            } else if (last) {
+                attached();
+            }
+        });
+    }
 }
 
 void Attach::bind() {
+    run(bindings(created_), [this] { attached(); });
+}
+
+std::vector<Request> Attach::bindings(bool unjoined) const {
     auto keys = address_.bindings;
     // Bindings cannot be listed, so "#" on an existing queue might widen a filter that this caller knows nothing of.
     const bool harmless = !keys.empty() || exchange_type_ == fanout;
     std::vector<Request> requests;
-    if (address_.kind == Kind::group && (created_ || (declares_ && harmless && role_ != Role::producer))) {
+    if (address_.kind == Kind::group && (unjoined || (declares_ && harmless && role_ != Role::producer))) {
         if (keys.empty()) keys.emplace_back("#");
         for (const auto& key : keys) requests.push_back(request::bind_queue(queue_, address_.name, key, {}));
     }
-    run(requests, [this] { attached(); });
+    return requests;
 }
 
 void Attach::attached() {
@@ -190,9 +206,13 @@ void Attach::attached() {
     }
 }
 
-// No kind of queue takes this subscription, and the refusal names the kind.
+// No kind of queue takes this subscription (a stream wants a prefetch), and the refusal names the kind.
 void Attach::learn_queue_type() {
-    ask(request::consume(queue_, "millrace", {{"x-stream-offset", "none"}}), [this](const Reply& reply) {
+    ask(request::consume(queue_, "millrace", {{"x-stream-offset", "next"}}), [this](const Reply& reply) {
+        // Each new subscription would start at a stream's end, and skip what had not been delivered.
+        if (role_ == Role::consumer && reply.says("prefetch count is not set")) {
+            return fail({ErrorCode::unsupported, quote(queue_) + " is a stream; use a classic or quorum queue"});
+        }
         const auto is = [&](std::string_view type) { return reply.text.ends_with(type); };
         const bool classic = is("type rabbit_classic_queue"), quorum = is("type rabbit_quorum_queue");
         const std::string_view type = classic ? "classic " : quorum ? "quorum " : "";

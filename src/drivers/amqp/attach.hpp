@@ -34,6 +34,7 @@ private:
     void find_queue();
     void create_queue();
     void bind();
+    std::vector<Request> bindings(bool unjoined) const;
     void attached();
     void learn_queue_type();
     void learn_limit();
@@ -46,7 +47,7 @@ private:
     const Role role_;
     const std::string queue_;
     std::string_view exchange_type_;  ///< Empty until known, and if we may not ask.
-    bool created_ = false;            ///< The exchange or the queue, so that nothing joins the two yet.
+    bool created_ = false;            ///< The exchange, so that nothing joins it to the queue yet.
     bool raced_ = false, maybe_quorum_ = false;
     driver::Capabilities capabilities_;
 };

@@ -185,6 +185,10 @@ Request delete_queue(std::string_view name) {
     return encode(AMQP_QUEUE_DELETE_METHOD, amqp_queue_delete_t{0, bytes(name), 0, 0, 0});
 }
 
+Request delete_idle_queue(std::string_view name) {
+    return encode(AMQP_QUEUE_DELETE_METHOD, amqp_queue_delete_t{0, bytes(name), 1, 1, 0});
+}
+
 Request bind_queue(std::string_view name, std::string_view source, std::string_view key, const Arguments& arguments) {
     auto entries = entries_of(arguments);
     return encode(AMQP_QUEUE_BIND_METHOD,

@@ -76,6 +76,8 @@ Request find_queue(std::string_view name);
 Request declare_queue(std::string_view name, const Arguments& arguments);
 Request declare_exclusive_queue(std::string_view name);
 Request delete_queue(std::string_view name);
+/// Refused if it has messages or consumers.
+Request delete_idle_queue(std::string_view name);
 Request bind_queue(std::string_view name, std::string_view source, std::string_view key, const Arguments& arguments);
 
 Request prefetch(std::uint16_t messages);

@@ -130,7 +130,9 @@ void Outflow::start(Task task) {
         needed_rungs_ |= letter.rungs;
         checking_through_ = letter.serial;
     });
-    errand_ = std::make_unique<Attach>(session_, address_, declare_, Attach::Role::producer);
+    // A new exchange would have none of the old one's bindings, and would confirm and drop all that it was sent.
+    errand_ = std::make_unique<Attach>(session_, address_, exchange_gone_ ? driver::Declare::no : declare_,
+                                       Attach::Role::producer);
 }
 
 void Outflow::end_errand() {
@@ -141,6 +143,7 @@ void Outflow::end_errand() {
         checked_through_ = checking_through_;
     } else if (!error) {
         attached_ = true;
+        exchange_gone_ = false;
         if (needed_rungs_ != 0) start(Task::build_ladder);
     } else if (error->retryable() || (for_ladder && error->code() == ErrorCode::not_found)) {
         trouble_ = error;
@@ -233,6 +236,7 @@ void Outflow::refused(const Reply& reply) {
     const auto limit = size_limit_in(reply);
     size_limit_ = limit.value_or(size_limit_);
     const bool missing = reply.missing();
+    exchange_gone_ = exchange_gone_ || (missing && to_topic_);
     const bool alone = backlog_.owed() == 1;
     bool first = true, passed = false;
     setback_ = trouble_->retryable();

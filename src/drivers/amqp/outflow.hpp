@@ -57,7 +57,7 @@ private:
 
     std::unique_ptr<Errand> errand_;
     Task task_ = Task::attach;
-    bool attached_ = false;
+    bool attached_ = false, exchange_gone_ = false;
     std::uint64_t checking_through_ = 0;  ///< The last serial that the errands in progress vouch for.
     std::uint64_t checked_through_ = 0;   ///< Delayed messages up to this serial may go.
     std::uint64_t last_confirmed_ = 0;    ///< The latest serial that the broker has taken.

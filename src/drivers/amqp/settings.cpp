@@ -1,5 +1,7 @@
 #include "drivers/amqp/settings.hpp"
 
+#include <millrace/json.hpp>
+
 #include <fmt/core.h>
 
 #include "core/refuse.hpp"
@@ -26,6 +28,7 @@ std::optional<Error> fault_in_name(std::string_view what, std::string_view name)
     };
     if (name.empty()) return fault("is empty");
     if (name.size() > max_short_string) return fault(fmt::format("is {} bytes, and AMQP allows 255", name.size()));
+    if (!is_utf8(name)) return fault("is not UTF-8");
     // RabbitMQ strips these when it declares, but not when it routes.
     if (name.find_first_of("\r\n") != std::string_view::npos) return fault("holds a line break");
     return std::nullopt;
@@ -68,9 +71,9 @@ std::string Settings::queue_of(const driver::Address& address) const {
 
 std::optional<Error> Settings::fault_in(const driver::Address& address) const {
     for (const auto& binding : address.bindings) {
-        if (binding.size() <= max_short_string) continue;
+        if (binding.size() <= max_short_string && is_utf8(binding)) continue;
         return Error{ErrorCode::invalid_argument,
-                     fmt::format("the binding {} is longer than 255 bytes", quote(clip(binding, 60)))};
+                     fmt::format("the binding {} must be up to 255 bytes of UTF-8", quote(clip(binding, 60)))};
     }
     if (address.kind != Kind::queue) {
         if (auto fault = fault_in_name("topic", address.name)) return fault;
