@@ -39,7 +39,7 @@ millrace::driver::Backlog Member::probe() {
 }
 
 OnKafka::Instance OnKafka::plain_client(rd_kafka_type_t type, Properties properties) const {
-    properties["bootstrap.servers"] = url.substr(url.find("//") + 2);
+    properties.emplace("bootstrap.servers", url.substr(url.find("//") + 2));
     std::array<char, 256> why{};
     auto* conf = rd_kafka_conf_new();
     rd_kafka_conf_set_log_cb(conf, nullptr);
@@ -50,9 +50,24 @@ OnKafka::Instance OnKafka::plain_client(rd_kafka_type_t type, Properties propert
     return client;
 }
 
-std::int64_t OnKafka::committed() const {
+void OnKafka::append(const Instance& producer, std::int32_t partition, std::string body) const {
+    const TopicHandle topic{rd_kafka_topic_new(producer.get(), name.c_str(), nullptr)};
+    EXPECT_EQ(
+        rd_kafka_produce(topic.get(), partition, RD_KAFKA_MSG_F_COPY, body.data(), body.size(), nullptr, 0, nullptr),
+        0);
+    EXPECT_EQ(rd_kafka_flush(producer.get(), patience_ms), 0);
+}
+
+void OnKafka::commit(std::int64_t offset) const {
     const auto client = plain_client(RD_KAFKA_CONSUMER, {{"group.id", name}});
     const auto list = list_of(name, {0});
+    list->elems->offset = offset;
+    EXPECT_TRUE(eventually([&] { return rd_kafka_commit(client.get(), list.get(), 0) == ok; }));
+}
+
+std::int64_t OnKafka::committed(std::int32_t partition) const {
+    const auto client = plain_client(RD_KAFKA_CONSUMER, {{"group.id", name}});
+    const auto list = list_of(name, {partition});
     EXPECT_EQ(rd_kafka_committed(client.get(), list.get(), patience_ms), 0);
     return list->elems->offset;
 }
@@ -63,6 +78,29 @@ void OnKafka::create_topic(const std::string& topic, int partitions, const Prope
     for (const auto& [key, value] : config) rd_kafka_NewTopic_set_config(wanted, key.c_str(), value.c_str());
     ask(client.get(), [&](auto* answers) { rd_kafka_CreateTopics(client.get(), &wanted, 1, nullptr, answers); });
     rd_kafka_NewTopic_destroy(wanted);
+}
+
+void OnKafka::grow_topic(int partitions) const {
+    const auto client = plain_client(RD_KAFKA_PRODUCER);
+    auto* wanted = rd_kafka_NewPartitions_new(name.c_str(), partitions, nullptr, 0);
+    ask(client.get(), [&](auto* answers) { rd_kafka_CreatePartitions(client.get(), &wanted, 1, nullptr, answers); });
+    rd_kafka_NewPartitions_destroy(wanted);
+    const TopicHandle topic{rd_kafka_topic_new(client.get(), name.c_str(), nullptr)};
+    EXPECT_TRUE(eventually([&] {
+        const rd_kafka_metadata_t* answer = nullptr;
+        return rd_kafka_metadata(client.get(), 0, topic.get(), &answer, patience_ms) == ok && Metadata {
+            answer
+        } -> topics->partition_cnt == partitions;
+    }));
+}
+
+void OnKafka::delete_records(std::int32_t partition) const {
+    const auto client = plain_client(RD_KAFKA_PRODUCER);
+    const auto list = list_of(name, {partition});
+    list->elems->offset = RD_KAFKA_OFFSET_END;
+    auto* doomed = rd_kafka_DeleteRecords_new(list.get());
+    ask(client.get(), [&](auto* answers) { rd_kafka_DeleteRecords(client.get(), &doomed, 1, nullptr, answers); });
+    rd_kafka_DeleteRecords_destroy(doomed);
 }
 
 void OnKafka::delete_topic(const std::string& topic) const {

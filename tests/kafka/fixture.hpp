@@ -43,10 +43,16 @@ protected:
 
     Instance plain_client(rd_kafka_type_t type, Properties properties = {}) const;
 
-    /// The queue's committed offset in partition 0; negative if there is none.
-    std::int64_t committed() const;
+    /// Adds a record to the queue's topic, and waits until it is there.
+    void append(const Instance& producer, std::int32_t partition, std::string body) const;
+
+    /// The queue's committed offset; negative if there is none.
+    std::int64_t committed(std::int32_t partition = 0) const;
+    void commit(std::int64_t offset) const;
 
     void create_topic(const std::string& topic, int partitions, const Properties& config) const;
+    void grow_topic(int partitions) const;
+    void delete_records(std::int32_t partition) const;
     void delete_topic(const std::string& topic) const;
     std::string topic_config(const std::string& topic, const std::string& key) const;
     Texts groups() const;

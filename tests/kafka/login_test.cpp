@@ -1,8 +1,14 @@
 // SASL and TLS, on the test broker's other listeners.
 
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
 
 #include "fixture.hpp"
 
@@ -58,6 +64,52 @@ TEST_F(Logins, WorkWithAUserAndPassword) { expect_to_work(queue_for("worker:open
 TEST_F(Logins, ThatAreRefusedAreOneErrorWithoutThePassword) {
     EXPECT_THAT(refusal(queue_for("worker:hunter2@", "")),
                 testing::AllOf(HasSubstr("login"), Not(HasSubstr("hunter2"))));
+}
+
+TEST_F(Logins, TakeThePasswordFromAFile) {
+    const auto path = testing::TempDir() + name;
+    std::ofstream{path} << "open-sesame\n";
+    expect_to_work(queue_for("worker@", "?password_file=" + path));
+    std::ofstream{path} << "hunter2\n";
+    EXPECT_THAT(refusal(queue_for("worker@", "?password_file=" + path)),
+                testing::AllOf(HasSubstr("login"), Not(HasSubstr("hunter2"))));
+    std::filesystem::remove(path);
+}
+
+TEST_F(Logins, PassOverADeadFirstHost) {
+    // Bound, so that nothing else has the port, and never listening.
+    const int closed = socket(AF_INET, SOCK_STREAM, 0);
+    sockaddr_in address{};
+    address.sin_family = AF_INET;
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    socklen_t size = sizeof address;
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    ASSERT_EQ(bind(closed, generic, size), 0);
+    ASSERT_EQ(getsockname(closed, generic, &size), 0);
+    expect_to_work(queue_for("worker:open-sesame@127.0.0.1:" + std::to_string(ntohs(address.sin_port)) + ',', ""));
+    close(closed);
+}
+
+TEST_F(Logins, AreNotTriedWithASettingThatWeakensAGuaranteeOrRunsCode) {
+    const auto open = [this](const std::string& setting) {
+        millrace::driver::open(millrace::Url::parse(url_with(setting)));
+    };
+    const Properties refused{
+        {"partitioner=random", "ignores keys"},
+        {"topic.partitioner=random", "ignores keys"},
+        {"topic.topic.acks=0", "twice"},
+        {"isolation.level=read_uncommitted", "aborted"},
+        {"check.crcs=false", "damaged"},
+        {"sasl.kerberos.kinit.cmd=true", "run commands"},
+        {"sasl.kerberos.principal=a%3Bb", "shell"},
+        {"sasl.kerberos.keytab=%24a", "shell"},
+        {"ssl.engine.location=none.so", "load code"},
+        {"ssl.providers=legacy", "load code"},
+    };
+    for (const auto& each : refused)
+        EXPECT_THAT([&] { open(each.first); }, fails_with(ErrorCode::invalid_argument, each.second));
+    for (const auto* allowed : {"partitioner=fnv1a", "check.crcs=true", "sasl.kerberos.principal=app/one%40REALM"})
+        EXPECT_NO_THROW(open(allowed));
 }
 
 TEST_F(Logins, OverTlsVerifyTheBrokerAndShowOurCertificate) {

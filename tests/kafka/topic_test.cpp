@@ -113,6 +113,15 @@ TEST_F(KafkaTopics, ForDeadLettersKeepThemForEverAndFitTheLargestMessage) {
     EXPECT_EQ(topic_config(name + ".dead", "retention.ms"), "-1");
 }
 
+TEST_F(KafkaTopics, ForDeadLettersFitARecordThatOnlyCompressionLetIntoItsSource) {
+    queue.declare();
+    const std::string large(3'000'000, 'x');
+    append(plain_client(RD_KAFKA_PRODUCER, {{"compression.type", "zstd"}, {"message.max.bytes", "4000000"}}), 0, large);
+    receive(queue, 1).at(0).reject("no");
+    EXPECT_TRUE(take(dead_letters, 1).at(0).body() == large);
+    EXPECT_TRUE(eventually([&] { return committed() == 1; }));
+}
+
 TEST_F(KafkaTopics, WithASmallLimitTakeABurstAndRefuseOnlyWhatIsTooLarge) {
     create_topic(name, 1, {{"max.message.bytes", "4000"}});
     EXPECT_THAT([&] { queue.publish("x", {.headers = {{"big", std::string(5000, 'x')}}}); },

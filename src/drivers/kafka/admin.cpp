@@ -37,14 +37,22 @@ Event request(rd_kafka_t* instance, const Patience& patience, Send send) {
     rd_kafka_AdminOptions_set_operation_timeout(options.get(), 8'000, unused.data(), unused.size());
     const EventQueue queue{rd_kafka_queue_new(instance)};
     send(options.get(), queue.get());
-    Event answer;
-    while (!answer && !is_over(patience)) answer.reset(rd_kafka_queue_poll(queue.get(), 50));
-    return answer;
+    return await(queue.get(), patience);
+}
+
+Error missing(const std::string& topic) {
+    return {ErrorCode::not_found, fmt::format("topic {} does not exist", quote(topic))};
 }
 
 Code code_of(const Event& answer) { return answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT; }
 
 }  // namespace
+
+Event await(rd_kafka_queue_t* queue, const Patience& patience) {
+    Event answer;
+    while (!answer && !is_over(patience)) answer.reset(rd_kafka_queue_poll(queue, 50));
+    return answer;
+}
 
 Places places_in(const rd_kafka_topic_partition_list_t* list) {
     Places places;
@@ -57,10 +65,13 @@ Places places_in(const rd_kafka_topic_partition_list_t* list) {
     return places;
 }
 
-std::shared_ptr<Client> Admin::client() {
+std::shared_ptr<Client> Admin::client(Isolation isolation) {
     const std::scoped_lock lock{mutex_};
-    if (!client_) client_ = std::make_shared<Client>(settings_, Role::admin, settings_.conf(Role::admin));
-    return client_;
+    auto& client = clients_[isolation];
+    if (client) return client;
+    const auto* level = isolation == Isolation::committed ? "read_committed" : "read_uncommitted";
+    return client = std::make_shared<Client>(settings_, Role::admin,
+                                             settings_.conf(Role::admin, {{"isolation.level", level}}));
 }
 
 void Admin::check_first_contact(const std::shared_ptr<Client>& client) {
@@ -68,12 +79,12 @@ void Admin::check_first_contact(const std::shared_ptr<Client>& client) {
     const std::scoped_lock lock{mutex_};
     if (reached_ || (!trouble.refused && !trouble.down)) return;
     // The next call makes a pass of its own over the hosts.
-    if (client_ == client) client_.reset();
+    std::erase_if(clients_, [&](const auto& each) { return each.second == client; });
     throw Error{trouble.refused ? *trouble.refused : *trouble.down};
 }
 
-std::optional<Error> Admin::persist(const Patience& patience, const Attempt& attempt) {
-    const auto used = client();
+std::optional<Error> Admin::persist(const Patience& patience, const Attempt& attempt, Isolation isolation) {
+    const auto used = client(isolation);
     // librdkafka's calls cannot be interrupted, so they start short, and grow to suit a slow broker.
     for (Duration slice = 50ms;; slice = std::min<Duration>(slice * 3 / 2, 3s)) {
         const auto started = steady_clock::now();
@@ -98,8 +109,8 @@ std::optional<Error> Admin::persist(const Patience& patience, const Attempt& att
     }
 }
 
-std::optional<Partitions> Admin::describe(const std::string& topic, const Patience& patience) {
-    Partitions partitions;
+std::optional<Admin::Layout> Admin::describe(const std::string& topic, const Patience& patience) {
+    Layout layout;
     const auto failure = persist(patience, [&](rd_kafka_t* instance, int timeout_ms) {
         const TopicHandle handle{rd_kafka_topic_new(instance, topic.c_str(), nullptr)};
         if (!handle) return rd_kafka_last_error();
@@ -110,27 +121,36 @@ std::optional<Partitions> Admin::describe(const std::string& topic, const Patien
         if (metadata->topic_cnt != 1) return RD_KAFKA_RESP_ERR__PARTIAL;
         const auto& found = *metadata->topics;
         if (found.err != ok) return found.err;
-        for (int i = 0; i < found.partition_cnt; ++i) partitions.push_back(found.partitions[i].id);
-        return partitions.empty() ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : ok;
+        for (const auto& partition : std::span{found.partitions, static_cast<std::size_t>(found.partition_cnt)}) {
+            layout.all.push_back(partition.id);
+            if (partition.leader < 0) layout.leaderless.push_back(partition.id);
+        }
+        return layout.all.empty() ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : ok;
     });
-    if (!failure) return partitions;
+    if (!failure) return layout;
     if (failure->code() == ErrorCode::not_found) return std::nullopt;
     throw failure->with_context("topic " + quote(topic));
 }
 
 Partitions Admin::ensure(const driver::Address& address, driver::Declare declare, const Patience& patience) {
-    auto partitions = describe(address.name, patience);
-    if (partitions) return *partitions;
-    if (declare == driver::Declare::no)
-        throw Error{ErrorCode::not_found, fmt::format("topic {} does not exist", quote(address.name))};
+    auto layout = describe(address.name, patience);
+    if (layout) return layout->all;
+    if (declare == driver::Declare::no) throw missing(address.name);
     create(address, patience);
     // The brokers hear of a new topic a little after its creator does.
-    while (!(partitions = describe(address.name, patience))) {
+    while (!(layout = describe(address.name, patience))) {
         if (is_over(patience))
             throw Error{ErrorCode::timeout, fmt::format("new topic {} did not appear in time", quote(address.name))};
         std::this_thread::sleep_for(between_attempts);
     }
-    return *partitions;
+    return layout->all;
+}
+
+Partitions Admin::with_leaders(const std::string& topic, Partitions partitions, const Patience& patience) {
+    const auto layout = describe(topic, patience);
+    if (!layout) throw missing(topic);
+    for (const auto partition : layout->leaderless) std::erase(partitions, partition);
+    return partitions;
 }
 
 void Admin::create(const driver::Address& address, const Patience& patience) {
@@ -139,8 +159,10 @@ void Admin::create(const driver::Address& address, const Patience& patience) {
         rd_kafka_NewTopic_new(address.name.c_str(), settings_.partitions, settings_.replicas, why.data(), why.size())};
     if (!topic) throw Error{ErrorCode::invalid_argument, settings_.safe(why.data())};
     if (address.dead_letters) {
+        // A source's limit applies after compression, so it may hold records far above it.
+        const auto sendable = static_cast<std::size_t>(settings_.number(Role::producer, "message.max.bytes"));
         const std::scoped_lock lock{mutex_};
-        const auto largest = std::max(largest_source_, default_size_limit);
+        const auto largest = std::max({largest_source_, default_size_limit, sendable});
         const auto limit = std::min<std::size_t>(largest + dead_letter_room, INT32_MAX);
         rd_kafka_NewTopic_set_config(topic.get(), "max.message.bytes", std::to_string(limit).c_str());
         rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "delete");
@@ -207,10 +229,11 @@ std::optional<std::size_t> Admin::known_size_limit(const std::string& topic) {
 Offsets Admin::offsets(const std::string& topic, const Partitions& partitions, Edge edge, const Patience& patience) {
     Offsets offsets;
     if (partitions.empty()) return offsets;
-    const auto failure = persist(patience, [&](rd_kafka_t* instance, int timeout_ms) {
+    const auto attempt = [&](rd_kafka_t* instance, int timeout_ms) {
         // Kafka takes each edge as a special time. Unlike the call for watermarks, this one keeps its timeout.
         const auto list = list_of(topic, partitions);
-        for (auto& entry : entries(list.get())) entry.offset = static_cast<std::int64_t>(edge);
+        for (auto& entry : entries(list.get()))
+            entry.offset = edge == Edge::oldest ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
         const auto code = outcome(rd_kafka_offsets_for_times(instance, list.get(), timeout_ms), list.get());
         if (code != ok) return code;
         for (const auto& entry : entries(list.get())) {
@@ -218,7 +241,9 @@ Offsets Admin::offsets(const std::string& topic, const Partitions& partitions, E
             offsets[entry.partition] = entry.offset;
         }
         return ok;
-    });
+    };
+    const auto failure =
+        persist(patience, attempt, edge == Edge::high_watermark ? Isolation::uncommitted : Isolation::committed);
     if (failure) throw failure->with_context("the offsets of topic " + quote(topic));
     return offsets;
 }

@@ -26,12 +26,16 @@ using Offsets = std::map<std::int32_t, std::int64_t>;
 /// right to write. Any thread may call it; calls block, and throw Error.
 class Admin {
 public:
-    enum class Edge : std::int8_t { oldest = RD_KAFKA_OFFSET_BEGINNING, end = RD_KAFKA_OFFSET_END };
+    /// `end` is as far as we can read, which is short of the high watermark while a transaction is open.
+    enum class Edge : std::uint8_t { oldest, end, high_watermark };
 
     explicit Admin(const Settings& settings) : settings_(settings) {}
 
     /// The partitions of the address's topic, which is made if it is missing and may be.
     Partitions ensure(const driver::Address& address, driver::Declare declare, const Patience& patience);
+
+    /// Those of `partitions` that have a leader, and so can be asked for their offsets.
+    Partitions with_leaders(const std::string& topic, Partitions partitions, const Patience& patience);
 
     /// The topic's max.message.bytes.
     std::size_t size_limit(const driver::Address& address, const Patience& patience);
@@ -48,22 +52,33 @@ public:
 private:
     using Attempt = std::function<Code(rd_kafka_t* instance, int timeout_ms)>;
 
-    /// Repeats `attempt` until it succeeds, or fails in a way that will last. Returns that failure, or none.
-    std::optional<Error> persist(const Patience& patience, const Attempt& attempt);
+    /// librdkafka fixes it for each instance.
+    enum class Isolation : std::uint8_t { committed, uncommitted };
 
-    std::shared_ptr<Client> client();
+    struct Layout {
+        Partitions all, leaderless;
+    };
+
+    /// Repeats `attempt` until it succeeds, or fails in a way that will last. Returns that failure, or none.
+    std::optional<Error> persist(const Patience& patience, const Attempt& attempt,
+                                 Isolation isolation = Isolation::committed);
+
+    std::shared_ptr<Client> client(Isolation isolation);
     void check_first_contact(const std::shared_ptr<Client>& client);
-    std::optional<Partitions> describe(const std::string& topic, const Patience& patience);
+    std::optional<Layout> describe(const std::string& topic, const Patience& patience);
     void create(const driver::Address& address, const Patience& patience);
 
     const Settings& settings_;
 
     std::mutex mutex_;  // Guards all below.
-    std::shared_ptr<Client> client_;
+    std::map<Isolation, std::shared_ptr<Client>> clients_;
     bool reached_ = false;
     std::map<std::string, std::size_t> size_limits_;
     std::size_t largest_source_ = 0;  // Of the limits of the topics that may have dead letters.
 };
+
+/// The queue's next event. Null if patience ends first.
+Event await(rd_kafka_queue_t* queue, const Patience& patience);
 
 /// The commits in an answer from librdkafka.
 Places places_in(const rd_kafka_topic_partition_list_t* list);

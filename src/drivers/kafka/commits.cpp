@@ -2,14 +2,26 @@
 
 #include <cstring>
 
-#include "drivers/kafka/admin.hpp"
-
 namespace millrace::kafka {
 namespace {
 
 constexpr std::chrono::milliseconds after_failure{100};
 
 }  // namespace
+
+void Commits::begin(const Places& places, const Patience& patience) {
+    const auto list = list_of(topic_, {});
+    for (const auto& [partition, place] : places)
+        rd_kafka_topic_partition_list_add(list.get(), topic_.c_str(), partition)->offset = place.offset;
+    const EventQueue answers{rd_kafka_queue_new(client_.get())};
+    auto code = rd_kafka_commit_queue(client_.get(), list.get(), answers.get(), nullptr, nullptr);
+    if (code == ok) {
+        const auto answer = await(answers.get(), patience);
+        code = answer ? outcome(rd_kafka_event_error(answer.get()), rd_kafka_event_topic_partition_list(answer.get()))
+                      : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    }
+    if (code != ok) throw error_from(code).with_context("cannot commit where the group starts");
+}
 
 Instant Commits::step(Instant now) {
     if (refusal_) throw Error{*refusal_};

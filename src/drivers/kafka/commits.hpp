@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/clock.hpp"
-#include "drivers/kafka/client.hpp"
+#include "drivers/kafka/admin.hpp"
 #include "drivers/kafka/holdings.hpp"
 
 namespace millrace::kafka {
@@ -19,6 +19,9 @@ public:
 
     /// A partition has been assigned, and needs no commit while it stays at `place`.
     void start(std::int32_t partition, Place place) { confirmed_[partition] = std::move(place); }
+
+    /// Commits a new group's first places in one request, held or not, and waits for the answer. Throws if it fails.
+    void begin(const Places& places, const Patience& patience);
 
     /// Commits if one is due, and returns when one next may be. Throws if commits can never succeed.
     Instant step(Instant now);

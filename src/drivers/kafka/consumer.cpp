@@ -16,18 +16,23 @@ void read(Reader& reader) {
     bool committed = true;
     while (!mailbox.closing.stop_requested()) {
         std::optional<Session> session;
-        bool hopeless = false;
+        bool hopeless = false, vanished = false;
         try {
             session.emplace(reader, reader.admin.ensure(reader.address, reader.declare, reader.patience()));
             session->run();
         } catch (const Error& error) {
-            mailbox.link(&error);
-            hopeless = !error.retryable();
+            // The next session makes the topic again, or finds that it may not.
+            vanished = session && error.code() == ErrorCode::not_found;
+            const auto told = vanished ? Error{ErrorCode::unavailable, error.what()} : error;
+            mailbox.link(&told);
+            hopeless = !told.retryable();
         } catch (...) {
             const Error error{ErrorCode::unavailable, describe(std::current_exception())};
             mailbox.link(&error);
         }
+        reader.remember_places();
         // The topic may be a new one of the same name, where our offsets would skip records.
+        if (vanished) reader.remembered.clear();
         if (!hopeless && !mailbox.closing.stop_requested()) reader.holdings.revoke_all();
         if (session) committed = session->commit_last();
         reader.holdings.revoke_all();

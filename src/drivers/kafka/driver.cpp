@@ -123,7 +123,8 @@ public:
         std::uint64_t lag = 0;
         for (const auto& [partition, end] : admin_.offsets(address.name, partitions, Admin::Edge::end, {deadline})) {
             const auto found = places.find(partition);
-            const auto place = found != places.end() ? found->second : Place{address.from_newest ? end : 0};
+            const auto place =
+                found != places.end() ? found->second : Place{address.from_newest && places.empty() ? end : 0};
             lag += place.lag({oldest.at(partition), end});
         }
         return {.ready = lag, .delayed = 0};

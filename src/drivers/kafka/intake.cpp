@@ -85,7 +85,7 @@ void Intake::check(const rd_kafka_message_t& message) const {
     const auto error = error_from(message.err, settings_.safe(rd_kafka_message_errstr(&message)));
     // A new session finds out whether the topic is really gone, and where its records now start.
     if (error.code() == ErrorCode::not_found || message.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
-        throw Error{ErrorCode::unavailable, fmt::format("the topic has changed under its reader: {}", error.what())};
+        throw Error{error.code(), fmt::format("the topic has changed under its reader: {}", error.what())};
     }
     // librdkafka would skip a damaged batch, and the next commit would pass it.
     if (!error.retryable()) throw Error{error};

@@ -46,6 +46,7 @@ Session::Session(Reader& reader, Partitions partitions)
     : reader_(reader),
       topic_(reader.address.name),
       in_group_(!reader.address.ephemeral),
+      has_commits_(in_group_ || reader.address.kind == driver::Address::Kind::queue),
       client_(reader.settings, Role::consumer, conf(), this),
       events_(rd_kafka_queue_get_consumer(client_.get())),
       intake_(reader.settings, client_, topic_, reader.holdings, reader.mailbox.bell),
@@ -175,13 +176,16 @@ void Session::rebalance() {
                       steady_clock::now() - idle_time > last_wanted_;
     Places places;
     if (change_->assign) {
+        Places first;
         try {
-            places = locate(change_->partitions);
+            first = first_places();
+            places = locate(change_->partitions, first.empty() ? recorded(change_->partitions) : first);
         } catch (const Error& error) {
-            if (error.code() == ErrorCode::not_found) throw Error{ErrorCode::unavailable, error.what()};
             if (!error.retryable()) throw;
             return report(&error);
         }
+        // A failure ends the session: the group may have moved on, and then no retry could succeed.
+        if (in_group_ && !first.empty()) commits_.begin(first, reader_.patience());
         for (const auto& [partition, place] : places) {
             intake_.attach(partition);
             holdings.assign(partition, place);
@@ -204,35 +208,51 @@ void Session::rebalance() {
     change_.reset();
 }
 
-Places Session::locate(const Partitions& partitions) {
-    const auto& address = reader_.address;
-    const bool has_commits = in_group_ || address.kind == driver::Address::Kind::queue;
-    Places committed;
-    if (has_commits && !in_group_) {
-        committed = reader_.admin.places(group_of(address), topic_, partitions, reader_.patience());
-    } else if (has_commits && !partitions.empty()) {
-        const auto list = list_of(topic_, partitions);
-        const auto code = outcome(rd_kafka_committed(client_.get(), list.get(), request_ms), list.get());
-        if (code != ok)
-            throw error_from(code).with_context("cannot read the offsets of group " + quote(group_of(address)));
-        committed = places_in(list.get());
-    }
-    const auto oldest = reader_.admin.offsets(topic_, partitions, Admin::Edge::oldest, reader_.patience());
-    const auto ends = reader_.admin.offsets(topic_, partitions, Admin::Edge::end, reader_.patience());
-    const bool from_end = !reader_.has_started && (address.from_newest || !has_commits);
+Places Session::recorded(const Partitions& partitions) {
+    if (!has_commits_) return reader_.remembered;
+    if (partitions.empty()) return {};
+    const auto& group = group_of(reader_.address);
+    if (!in_group_) return reader_.admin.places(group, topic_, partitions, reader_.patience());
+    const auto list = list_of(topic_, partitions);
+    const auto code = outcome(rd_kafka_committed(client_.get(), list.get(), request_ms), list.get());
+    if (code != ok) throw error_from(code).with_context("cannot read the offsets of group " + quote(group));
+    return places_in(list.get());
+}
+
+Places Session::first_places() {
+    if (reader_.has_started || (has_commits_ && !reader_.address.from_newest)) return {};
+    const auto all = reader_.admin.ensure(reader_.address, driver::Declare::no, reader_.patience());
+    if (!recorded(all).empty()) return {};
+    Places places;
+    for (const auto& [partition, end] : reader_.admin.offsets(topic_, all, Admin::Edge::end, reader_.patience()))
+        places[partition] = {end};
+    // If there is still no commit, these ends date from before any member started, so they skip nothing that is due.
+    return recorded(all).empty() ? places : Places{};
+}
+
+Places Session::locate(const Partitions& partitions, const Places& known) {
+    using Edge = Admin::Edge;
+    auto& admin = reader_.admin;
+    const auto led = admin.with_leaders(topic_, partitions, reader_.patience());
+    const auto oldest = admin.offsets(topic_, led, Edge::oldest, reader_.patience());
+    auto ends = admin.offsets(topic_, led, Edge::end, reader_.patience());
+    // Another client may have committed past an open transaction. Asking takes one more instance, so it is not routine.
+    const bool past_end = std::ranges::any_of(
+        ends, [&](const auto& end) { return known.contains(end.first) && known.at(end.first).offset > end.second; });
+    if (past_end) ends = admin.offsets(topic_, led, Edge::high_watermark, reader_.patience());
 
     Places places;
     for (const auto partition : partitions) {
-        auto& place = places[partition] = {oldest.at(partition)};
-        const auto found = committed.find(partition);
-        if (found == committed.end() && from_end) {
-            place.offset = ends.at(partition);
-        } else if (found != committed.end() && found->second.offset >= place.offset &&
-                   found->second.offset <= ends.at(partition)) {
-            place = found->second;
-        }
-        // The end moves, so a start there is committed at once.
-        commits_.start(partition, found != committed.end() ? found->second : address.from_newest ? Place{-1} : place);
+        const auto found = known.find(partition);
+        auto& place = places[partition] = found != known.end() ? found->second : Place{};
+        // Without a leader it goes unchecked. If it is wrong, the first fetch ends the session, and the next one
+        // checks.
+        if (oldest.contains(partition) && (place.offset < oldest.at(partition) || place.offset > ends.at(partition)))
+            place = {oldest.at(partition)};
+        // A group with no commit at all would be taken for a new one, and start at the end.
+        commits_.start(partition, found != known.end()          ? found->second
+                                  : reader_.address.from_newest ? Place{-1}
+                                                                : place);
     }
     return places;
 }
@@ -278,7 +298,6 @@ Instant Session::answer_probe(Instant now) {
                 reader_.admin.offsets(topic_, partitions_of(holdings.places()), Admin::Edge::end, reader_.patience()),
                 now + fetch_time};
         } catch (const Error& error) {
-            if (error.code() == ErrorCode::not_found) throw Error{ErrorCode::unavailable, error.what()};
             if (!error.retryable()) throw;
             return never;
         }

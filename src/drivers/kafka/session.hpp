@@ -19,6 +19,10 @@ struct Reader {
 
     Patience patience() const { return {deadline_in(std::chrono::seconds{5}), mailbox.closing.get_token()}; }
 
+    void remember_places() {
+        for (auto& [partition, place] : holdings.places()) remembered[partition] = std::move(place);
+    }
+
     const Settings& settings;
     Admin& admin;
     const driver::Address address;
@@ -27,8 +31,8 @@ struct Reader {
     Holdings holdings;
     Orders orders;
     std::uint64_t probe_answered = 0;
-    bool has_started =
-        false;  ///< It has had its first positions, so a partition without one is new: nothing may be skipped.
+    bool has_started = false;  ///< It has had its first places, so from now on nothing may be skipped.
+    Places remembered;         ///< Where earlier sessions got to. An ephemeral group has these in place of commits.
 };
 
 /// One consumer instance, from joining its group to leaving it. An ephemeral address joins no group and commits
@@ -42,7 +46,7 @@ public:
     Session& operator=(const Session&) = delete;
     ~Session();
 
-    /// Until the consumer is closed. Throws Error if this session cannot go on.
+    /// Until the consumer is closed. Throws Error if this session cannot go on: `not_found` if its topic has gone.
     void run();
 
     /// Blocks. True if all that was finished is committed.
@@ -74,7 +78,16 @@ private:
     bool is_linked();
     void report(const Error* down);
     void rebalance();
-    Places locate(const Partitions& partitions);
+
+    /// The group's commits, or what stands in for them. Leaves out the partitions that have none.
+    Places recorded(const Partitions& partitions);
+
+    /// The end of every partition of the topic, if the group is new and is to start there. Otherwise empty.
+    Places first_places();
+
+    /// Where to read each partition: at its `known` place if the log has that, or else at the oldest record.
+    Places locate(const Partitions& partitions, const Places& known);
+
     void acknowledge(const Change& change, const Places& places);
     void find_new_partitions(Instant now);
     Instant answer_probe(Instant now);
@@ -82,6 +95,7 @@ private:
     Reader& reader_;
     const std::string& topic_;
     const bool in_group_;
+    const bool has_commits_;  // Its own, or those of the group that it peeks at.
 
     std::optional<Change> change_;
     std::optional<Probe> probe_;

@@ -40,7 +40,10 @@ constexpr std::array reserved{
     Reserved{"queuing.strategy", "fifo", "messages are sent in order"},
     Reserved{"enable.ssl.certificate.verification", "true", "TLS always verifies the broker; trust it with ca_file"},
     Reserved{"ssl.endpoint.identification.algorithm", "https", "TLS always verifies the broker's host name"},
-    Reserved{"plugin.library.paths", "", "a URL does not load code"},
+    Reserved{"isolation.level", "read_committed", "handlers would be given the records of aborted transactions"},
+    Reserved{"check.crcs", "true", "handlers would be given damaged records"},
+    Reserved{"plugin.library.paths ssl.engine.location ssl.providers", "", "a URL does not load code"},
+    Reserved{"sasl.kerberos.kinit.cmd", "", "a URL does not run commands"},
     Reserved{"debug log.queue statistics.interval.ms enabled_events", "", "librdkafka's logs and events are not kept"},
 };
 
@@ -62,6 +65,27 @@ bool has_word(std::string_view words, std::string_view word) {
 bool is_secret(std::string_view name) {
     return std::ranges::any_of(std::array{"password", "secret", "passphrase", "key.pem", "oauthbearer.config"},
                                [&](const char* part) { return name.find(part) != std::string_view::npos; });
+}
+
+/// librdkafka takes a topic's setting with the prefix "topic." too, and so would strip a second one after our checks.
+std::string_view without_prefix(std::string_view name) {
+    if (!name.starts_with("topic.") || name.starts_with("topic.metadata.") || name == "topic.blacklist") return name;
+    if (name.starts_with("topic.topic.")) refuse_url(fmt::format("{} has the prefix \"topic.\" twice", quote(name)));
+    return name.substr(6);
+}
+
+/// For the settings that may be chosen, but not freely.
+void check_value(std::string_view setting, const std::string& value) {
+    if (setting == "partitioner" && lower(value) == "random")
+        refuse_url("partitioner cannot be random: it ignores keys, so their messages would lose their order");
+    // librdkafka pastes these into the shell command that runs kinit.
+    const auto is_plain = [](char letter) {
+        return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ||
+               std::string_view{"._-/@"}.find(letter) != std::string_view::npos;
+    };
+    if (has_word("sasl.kerberos.principal sasl.kerberos.keytab", setting) &&
+        !std::ranges::all_of(lower(value), is_plain))
+        refuse_url(fmt::format("{} goes to a shell, so it takes only ASCII letters, digits and . _ - / @", setting));
 }
 
 int count_of(const std::string& name, const std::string& value, int most) {
@@ -120,10 +144,8 @@ void Settings::take_parameter(const std::string& name, const std::string& value)
     } else if (name == "replicas") {
         replicas = count_of(name, value, 256);
     } else {
-        // librdkafka takes a topic's setting with this prefix too.
-        const bool prefixed =
-            name.starts_with("topic.") && !name.starts_with("topic.metadata.") && name != "topic.blacklist";
-        auto setting = std::string_view{name}.substr(prefixed ? 6 : 0);
+        auto setting = without_prefix(name);
+        check_value(setting, value);
         for (const auto& [names, allowed, why] : reserved) {
             if (!has_word(names, setting)) continue;
             if (has_word(allowed, lower(value))) return;
