@@ -50,7 +50,10 @@ int work(const detail::Registry& registry, const RunOptions& options) {
     Health health;  // From before the end of the grace period, which lets go of some messages.
     while (true) {
         if (crew->wait(signal_check)) {
-            if (crew->ended()) return crew->supervisor().exit_code();
+            // After an overdue stop, the app's destructor would go on waiting for the broker.
+            const int code = crew->supervisor().exit_code();
+            const bool overdue = code != detail::exit_clean && Clock{}.now() >= crew->supervisor().deadline();
+            if (crew->ended() && !overdue) return crew->supervisor().exit_code();
             exit_now(registry.log(), fmt::format("the grace period of {} is over", format_duration(options.grace)),
                      health);
         }

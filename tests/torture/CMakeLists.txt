@@ -21,7 +21,8 @@ torture_test(torture_checker checker_test BROKERS sqlite)
 
 torture_test(orphans recovery_test BROKERS sqlite rabbitmq3 rabbitmq4 activemq ARGS Orphans)
 torture_test(orphans recovery_test BROKERS kafka sqs ARGS Orphans SLOW)
-torture_test(frozen_stop recovery_test BROKERS ${durable_brokers} ARGS FrozenBroker)
+torture_test(frozen_stop recovery_test BROKERS rabbitmq3 rabbitmq4 ARGS FrozenBroker)
+torture_test(frozen_stop recovery_test BROKERS sqlite activemq kafka sqs ARGS FrozenBroker SLOW)
 
 torture_test(flat_memory memory_test BROKERS sqlite kafka ARGS TenMillion SLOW)
 torture_test(flat_memory memory_test BROKERS rabbitmq3 ARGS Backlog SLOW)
