@@ -6,9 +6,10 @@ namespace millrace {
 
 using Instant = std::chrono::steady_clock::time_point;
 
-inline constexpr Instant never = Instant::max();
+/// Short of the clock's end, because some standard libraries add a wait to the system's time.
+inline constexpr Instant never{std::chrono::years{200}};
 
-/// `start + wait`, or `never` where that would overflow.
+/// `start + wait`, or `never` where that is sooner.
 constexpr Instant after(Instant start, Duration wait) { return wait > never - start ? never : start + wait; }
 
 inline Deadline deadline_in(Duration wait) { return after(std::chrono::steady_clock::now(), wait); }
