@@ -75,7 +75,10 @@ Client::Client(const Settings& settings, Role role, Conf conf, void* owner) : se
     rd_kafka_conf_set_opaque(conf.get(), this);
     rd_kafka_conf_set_error_cb(conf.get(), [](rd_kafka_t* instance, int code, const char* reason, void* self) {
         auto& client = *static_cast<Client*>(self);
-        if (code != RD_KAFKA_RESP_ERR__FATAL) return client.note(static_cast<Code>(code), reason);
+        if (code != RD_KAFKA_RESP_ERR__FATAL) {
+            client.note(static_cast<Code>(code), reason);
+            return;
+        }
         std::array<char, 512> why{};
         const auto cause = rd_kafka_fatal_error(instance, why.data(), why.size());
         const std::scoped_lock lock{client.mutex_};

@@ -45,6 +45,7 @@ void check(const Address& address) {
 /// For an address that nothing can be sent to.
 class Refuser final : public driver::Producer {
 public:
+    // NOLINTNEXTLINE(bugprone-throw-keyword-missing)
     Refuser(Error why, driver::Outbox& outbox) : why_(std::move(why)), outbox_(outbox) {}
 
     void send(std::span<const driver::Outgoing> messages, Deadline /*deadline*/) override {

@@ -94,7 +94,10 @@ void Intake::check(const rd_kafka_message_t& message) const {
 
 void Intake::take(const rd_kafka_message_t& message) {
     const bool at_end = message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
-    if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR && !at_end) return check(message);
+    if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR && !at_end) {
+        check(message);
+        return;
+    }
     if (message.partition != number_) {
         end_run();
         number_ = message.partition;
@@ -102,7 +105,10 @@ void Intake::take(const rd_kafka_message_t& message) {
         id_prefix_ = fmt::format("{}:{}:", topic_, number_);
     }
     if (partition_ == nullptr) return;
-    if (at_end) return partition_->mark.reach(message.offset);
+    if (at_end) {
+        partition_->mark.reach(message.offset);
+        return;
+    }
 
     ++taken_;
     taken_bytes_ += message.len;

@@ -72,7 +72,10 @@ void Pipe::post(std::list<Parcel>& parcels) {
 void Pipe::report(const rd_kafka_message_t& message) {
     auto& letter = *static_cast<Parcel::Letter*>(message._private);
     --letter.parcel->unreported;
-    if (message.err == RD_KAFKA_RESP_ERR_NO_ERROR) return letter.parcel->answer(letter, nullptr);
+    if (message.err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        letter.parcel->answer(letter, nullptr);
+        return;
+    }
     fail(letter, message.err,
          message.err == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT ||
              rd_kafka_message_status(&message) != RD_KAFKA_MSG_STATUS_NOT_PERSISTED);

@@ -98,7 +98,10 @@ Conf Session::conf() const {
 
 void Session::on_rebalance(Code code, const rd_kafka_topic_partition_list_t* list) {
     Change change{code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, partitions_of(list)};
-    if (leaving_) return acknowledge(change, {});
+    if (leaving_) {
+        acknowledge(change, {});
+        return;
+    }
     change_ = std::move(change);
     placed_ = false;
     probe_.reset();
@@ -182,7 +185,8 @@ void Session::rebalance() {
             places = locate(change_->partitions, first.empty() ? recorded(change_->partitions) : first);
         } catch (const Error& error) {
             if (!error.retryable()) throw;
-            return report(&error);
+            report(&error);
+            return;
         }
         // A failure ends the session: the group may have moved on, and then no retry could succeed.
         if (in_group_ && !first.empty()) commits_.begin(first, reader_.patience());

@@ -218,6 +218,7 @@ Properties Settings::defaults(Role role) const {
                     {"auto.offset.reset", "error"},      // Only a session chooses where to read.
                     {"enable.partition.eof", "true"},
                     {"check.crcs", "true"},
+                    {"topic.metadata.propagation.max.ms", "2000"},  // How long a deleted topic goes unnoticed.
                     {"socket.timeout.ms", "10000"},
                     {"fetch.wait.max.ms", "100"},
                     {"fetch.error.backoff.ms", "100"},
