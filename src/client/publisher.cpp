@@ -103,8 +103,6 @@ public:
     }
 
     bool wait(Deadline deadline) {
-        // `never` overflows in a libstdc++ that waits by the system's clock, as conda-forge's does.
-        deadline = std::min(deadline, deadline_in(std::chrono::years{100}));
         std::unique_lock lock{mutex_};
         if (on_callback_thread())
             throw Error{ErrorCode::invalid_argument, "a publish callback cannot flush its handle"};

@@ -85,8 +85,7 @@ void Crew::supervise() {
     while (slots_alive_ > 0) {
         const auto next = supervisor_.step(clock_.now());
         if (supervisor_.begun() && !std::exchange(begun, true)) announce();
-        // `never` overflows in a libstdc++ that waits by the system's clock, as conda-forge's does.
-        supervisor_.alarm().wait_until(std::min(next, deadline_in(std::chrono::hours{1})));
+        supervisor_.alarm().wait_until(next);
     }
     for (auto& thread : slots_) thread.join();
     try {

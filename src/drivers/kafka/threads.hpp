@@ -26,8 +26,7 @@ public:
 
     void wait_until(Instant limit) {
         std::unique_lock lock{mutex_};
-        // `never` overflows in a libstdc++ that waits by the system's clock, as conda-forge's does.
-        changed_.wait_until(lock, std::min(limit, deadline_in(std::chrono::hours{1})), [this] { return rung_; });
+        changed_.wait_until(lock, limit, [this] { return rung_; });
         rung_ = false;
     }
 
