@@ -12,7 +12,7 @@ namespace {
 
 using Kind = driver::Address::Kind;
 
-const std::string& checked(std::string_view what, const std::string& name) {
+std::string checked(std::string_view what, const std::string& name) {
     if (name.empty()) refuse(fmt::format("a {} needs a name", what));
     if (printable(name) != name) {
         refuse(fmt::format("{} name {} must be UTF-8 text without control characters", what, quote(name)));
@@ -54,7 +54,7 @@ Route::Route(std::shared_ptr<Connection> via, HandleKind handle_kind, HandleOpti
     // Dead letters outlast an ephemeral group, so all such groups share one queue for them.
     const auto& source = source_->address();
     const auto usual = (source.ephemeral ? source.name + ".ephemeral" : source.queue_name()) + ".dead";
-    const auto& dead = options.dead_letter.empty() ? usual : checked("dead-letter queue", options.dead_letter);
+    const auto dead = options.dead_letter.empty() ? usual : checked("dead-letter queue", options.dead_letter);
     if (dead == source.queue_name()) refuse(fmt::format("queue {} cannot take its own dead letters", quote(dead)));
     dead_letters_ = &connection->destination({.name = dead, .dead_letters = true});
 }

@@ -52,7 +52,7 @@ public:
     std::exception_ptr unreported();
 
 private:
-    class Ledger;
+    class Ledger;  // NOLINT(*-virtual-class-destructor): it is final
 
     std::uint64_t open(std::size_t bytes, Room room, Listener listener, PublishCallback&& done);
 

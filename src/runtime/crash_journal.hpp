@@ -60,7 +60,10 @@ public:
     }
 
     void set(const std::shared_ptr<CrashJournal>& journal, std::uint64_t value) {
-        if (cell_ == nullptr && (cell_ = journal->borrow()) != nullptr) journal_ = journal;
+        if (cell_ == nullptr) {
+            journal_ = journal;
+            cell_ = journal->borrow();
+        }
         if (cell_ != nullptr) cell_->store(value, std::memory_order_relaxed);
     }
 

@@ -29,8 +29,8 @@ void Errand::finish() {
     channel_.close();
 }
 
-void Errand::fail(Error error) {
-    error_ = std::move(error);
+void Errand::fail(const Error& error) {
+    error_ = error;
     finish();
 }
 

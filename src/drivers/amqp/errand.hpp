@@ -32,7 +32,7 @@ protected:
     void run(const std::vector<Request>& requests, const Next& next);
 
     void finish();
-    void fail(Error error);
+    void fail(const Error& error);
 
     Session& session_;
 

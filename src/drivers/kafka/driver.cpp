@@ -46,7 +46,7 @@ void check(const Address& address) {
 class Refuser final : public driver::Producer {
 public:
     // NOLINTNEXTLINE(bugprone-throw-keyword-missing)
-    Refuser(Error why, driver::Outbox& outbox) : why_(std::move(why)), outbox_(outbox) {}
+    Refuser(const Error& why, driver::Outbox& outbox) : why_(why), outbox_(outbox) {}
 
     void send(std::span<const driver::Outgoing> messages, Deadline /*deadline*/) override {
         const std::scoped_lock lock{mutex_};
