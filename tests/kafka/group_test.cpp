@@ -45,6 +45,16 @@ TEST_F(Groups, NeverCommitPastASlowRecordAndRepeatOnlyThatOne) {
     EXPECT_EQ(committed(), 10);
 }
 
+TEST_F(Groups, CommitTheLastAcksAtEveryClose) {
+    for (int round = 1; round <= 15; ++round) {
+        queue.publish("x");
+        Member member{url_with("auto.commit.interval.ms=60000"), {.name = name}, 1};
+        member.consumer->settle(acks(member.await(1)));
+        EXPECT_TRUE(member.consumer->close(std::chrono::steady_clock::now() + patience));
+        ASSERT_EQ(committed(), round);
+    }
+}
+
 TEST_F(Groups, NeverCommitAFailedRecordUntilItsDeadLetterIsConfirmed) {
     queue.publish_all(numbers(2));
     Seen seen;

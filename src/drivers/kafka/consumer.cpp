@@ -13,8 +13,10 @@ constexpr auto between_sessions = 250ms;
 /// The consumer's thread: one session after another, until it is closed or can never read.
 void read(Reader& reader) {
     auto& mailbox = reader.mailbox;
+    // The order to close comes a moment before the token fires, and a session may end on it in between.
+    const auto closing = [&] { return reader.orders.close || mailbox.closing.stop_requested(); };
     bool committed = true;
-    while (!mailbox.closing.stop_requested()) {
+    while (!closing()) {
         std::optional<Session> session;
         bool hopeless = false, vanished = false;
         try {
@@ -33,17 +35,16 @@ void read(Reader& reader) {
         reader.remember_places();
         // The topic may be a new one of the same name, where our offsets would skip records.
         if (vanished) reader.remembered.clear();
-        if (!hopeless && !mailbox.closing.stop_requested()) reader.holdings.revoke_all();
+        if (!hopeless && !closing()) reader.holdings.revoke_all();
         if (session) committed = session->commit_last();
         reader.holdings.revoke_all();
-        if (mailbox.closing.stop_requested()) mailbox.closed(committed, false);
+        if (closing()) mailbox.closed(committed, false);
         if (session && committed) session->leave();
-        if (hopeless || mailbox.closing.stop_requested()) mailbox.closed(committed, true);
+        if (hopeless || closing()) mailbox.closed(committed, true);
         if (hopeless) return;
         session.reset();
         const auto again = deadline_in(between_sessions);
-        while (!mailbox.closing.stop_requested() && std::chrono::steady_clock::now() < again)
-            mailbox.bell.wait_until(again);
+        while (!closing() && std::chrono::steady_clock::now() < again) mailbox.bell.wait_until(again);
     }
     mailbox.closed(committed, true);
 }
