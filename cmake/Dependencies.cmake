@@ -16,7 +16,7 @@ function(millrace_dependency package)
     endif()
     message(FATAL_ERROR "cannot build Millrace without ${request}: ${remedy}")
   endif()
-  # <fmt/core.h> is much quicker to compile than <fmt/format.h>, but newer versions need this for it to have fmt::format.
+  # <fmt/core.h> is much quicker to compile than <fmt/format.h>, but newer versions need this to have fmt::format.
   if(package STREQUAL "fmt" AND fmt_VERSION VERSION_GREATER_EQUAL 12)
     set_property(TARGET fmt::fmt APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_DEPRECATED_HEAVY_CORE)
   endif()
