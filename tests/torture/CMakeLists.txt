@@ -16,7 +16,7 @@ endfunction()
 
 set(short_run --brief --messages 3000 --faults 13)
 torture_test(torture torture BROKERS ${durable_brokers} ARGS ${short_run})
-torture_test(torture torture BROKERS rabbitmq3 rabbitmq4 QUERY queue_type=quorum ARGS ${short_run})
+torture_test(torture torture BROKERS rabbitmq3 rabbitmq4 QUERY queue_type=quorum ARGS ${short_run} SLOW)
 torture_test(torture_checker checker_test BROKERS sqlite)
 
 torture_test(orphans recovery_test BROKERS sqlite rabbitmq3 rabbitmq4 activemq ARGS Orphans)
