@@ -9,7 +9,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "runtime/alarm.hpp"
+#include "core/alarm.hpp"
 #include "runtime/flow.hpp"
 #include "runtime/plan.hpp"
 

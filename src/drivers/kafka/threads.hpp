@@ -8,39 +8,20 @@
 #include <utility>
 #include <vector>
 
-#include "core/clock.hpp"
+#include "core/alarm.hpp"
 #include "drivers/kafka/library.hpp"
 
 namespace millrace::kafka {
 
-/// Wakes one thread's loop. A ring is kept until the next wait.
-class Bell {
+/// An alarm that librdkafka's queues can ring too.
+class Bell : public Alarm {
 public:
-    void ring() {
-        {
-            const std::scoped_lock lock{mutex_};
-            if (std::exchange(rung_, true)) return;
-        }
-        changed_.notify_one();
-    }
-
-    void wait_until(Instant limit) {
-        std::unique_lock lock{mutex_};
-        changed_.wait_until(lock, limit, [this] { return rung_; });
-        rung_ = false;
-    }
-
     /// Rings whenever `queue` stops being empty. The bell must outlive the queue's instance, or `unwatch` it.
     void watch(rd_kafka_queue_t* queue) {
         rd_kafka_queue_cb_event_enable(queue, [](rd_kafka_t*, void* bell) { static_cast<Bell*>(bell)->ring(); }, this);
     }
 
     static void unwatch(rd_kafka_queue_t* queue) { rd_kafka_queue_cb_event_enable(queue, nullptr, nullptr); }
-
-private:
-    std::mutex mutex_;
-    std::condition_variable changed_;
-    bool rung_ = false;
 };
 
 /// Owns the threads of work that librdkafka may block for longer than its caller can wait. Destruction joins them.

@@ -6,9 +6,9 @@
 
 #include "core/clock.hpp"
 
-namespace millrace::detail {
+namespace millrace {
 
-/// Wakes the one thread that steps a worker. A ring while it is awake ends its next wait at once.
+/// Wakes one thread's loop. A ring while it is awake ends its next wait at once.
 class Alarm {
 public:
     void ring() {
@@ -32,4 +32,4 @@ private:
     bool rung_ = false;
 };
 
-}  // namespace millrace::detail
+}  // namespace millrace
