@@ -91,6 +91,17 @@ public:
         on<detail::ArgumentOf<void, Method>>(handle, std::bind_front(method, std::move(object)), std::move(options));
     }
 
+    /// Adds a handler for many messages at once; a handle may have one. It takes `std::span<const T>`, then optionally
+    /// `BatchContext&`, and returns void or an Outcome for all its members. Name `T` for a generic lambda.
+    template <class T = void, class F>
+    void on_batch(const HandleName& handle, F handler, BatchOptions options = {}) {
+        if constexpr (std::is_void_v<T>) {
+            on_batch<typename detail::ArgumentOf<void, F>::value_type>(handle, std::move(handler), std::move(options));
+        } else {
+            add_batch_handler(handle, detail::make_batch_callable<T>(std::move(handler)), std::move(options));
+        }
+    }
+
     /// Registers a queue named after the job, with this one handler. It may return a value, which tests can read.
     template <class T = void, class F>
     void job(const Text& name, F handler, HandleOptions options = {}) {
@@ -103,6 +114,12 @@ public:
     template <class T>
     void enqueue(const Text& job, const T& value, const PublishOptions& options = {}) const {
         send_job(job, detail::Body{value}, options);
+    }
+
+    /// Has workers enqueue the job on each tick of a five-field cron expression.
+    template <class T>
+    void schedule(const Text& job, const Text& cron, const T& value, ScheduleOptions options = {}) {
+        add_schedule(job, cron, detail::Body{value}, std::move(options));
     }
 
     /// Adds a listener for an in-process event. If it takes another type than was emitted, JSON converts the value.
@@ -163,6 +180,8 @@ private:
     friend struct detail::Access;
     void add_handler(const std::string& handle, detail::Callable callable, HandlerOptions options);
     void add_job(const std::string& name, detail::Callable callable, HandleOptions options);
+    void add_batch_handler(const std::string& handle, detail::Callable callable, BatchOptions options);
+    void add_schedule(const std::string& job, const std::string& cron, detail::Body&& body, ScheduleOptions options);
     void send_job(const std::string& job, detail::Body&& body, const PublishOptions& options) const;
     void add_listener(const std::string& event, detail::Listener listener);
     void call_listeners(std::string_view event, const detail::Emitted& value) const;

@@ -7,6 +7,7 @@
 #include <millrace/outcome.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <string_view>
@@ -39,6 +40,12 @@ public:
         send_event(handle, event, Body{payload}, options);
     }
 
+    /// Answers a request, as `publish` would send it. It does nothing if the message has no reply address.
+    template <class T>
+    void reply(const T& value, const PublishOptions& options = {}) const {
+        send_reply(Body{value}, options);
+    }
+
 protected:
     Turn(Attempt* attempt, std::size_t handler) : attempt_(attempt), handler_(handler) {}
     Attempt& attempt() const;
@@ -49,6 +56,7 @@ protected:
 private:
     void send(std::string_view handle, Body&& body, const PublishOptions& options) const;
     void send_event(std::string_view handle, std::string_view event, Body&& payload, const EventOptions& options) const;
+    void send_reply(Body&& body, const PublishOptions& options) const;
 };
 }  // namespace detail
 
@@ -93,6 +101,20 @@ public:
 
     /// Lets the handler return now, freeing its thread, and say later how it went.
     [[nodiscard]] Completion defer();
+
+    /// For middleware: calls `then` with how this handler's work has ended, once its Completion or batch is over and
+    /// what it published is confirmed. That is on one of the handle's threads, before the message is settled. It is
+    /// dropped uncalled if the worker gives up waiting.
+    void finally(std::function<void(const Outcome&)> then);
+
+    /// For middleware: what this attempt publishes carries this W3C `traceparent`, rather than the message's own.
+    void trace(std::string_view traceparent);
+
+    /// The time, which a test harness controls.
+    Timestamp now() const;
+
+    /// The queue that the message came from, as the same name in every worker.
+    std::string_view queue() const noexcept;
 
     /// What a handler that takes a `T` is given.
     template <class T>

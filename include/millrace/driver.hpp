@@ -35,6 +35,15 @@ struct Header {
     Native native{};           ///< The typed value, where it is not plain text.
 };
 
+/// Headers that a driver acts on where its `Capabilities` say so, and otherwise carries like any other. One whose
+/// broker has fields for them translates in both directions.
+namespace headers {
+inline constexpr std::string_view reply_to = "millrace-reply-to";
+inline constexpr std::string_view correlation_id = "millrace-correlation-id";
+inline constexpr std::string_view priority = "millrace-priority";  ///< A whole number. Higher goes first; none is 0.
+inline constexpr std::string_view unique = "millrace-unique";      ///< A key that its queue holds until it is acked.
+}  // namespace headers
+
 /// A message, in either direction. An empty view is an absent field.
 struct Record {
     std::string_view body{}, key{}, id{}, content_type{}, routing_key{};
@@ -70,6 +79,9 @@ struct Outgoing {
     Record record{};
     Duration delay{};          ///< It must not be delivered sooner. Never above `Capabilities::max_delay`.
     std::uint64_t ticket = 0;  ///< Opaque; comes back in the receipt.
+    /// If set, it is confirmed but not stored while its queue holds its unique key. Once it is stored, the queue holds
+    /// that key for at least this long, acked or not. A copy leaves it unset, since its original holds the key.
+    std::optional<Duration> unique_for{};
 };
 
 struct Receipt {
@@ -81,6 +93,9 @@ struct Settlement {
     enum class Verb : std::uint8_t {
         ack,      ///< Remove it. A retry or a dead letter is a send, its receipt, and then an ack.
         release,  ///< Put it back at once, in its old place if the broker can.
+        /// Leave it in its queue, but out of this consumer's sight and window until `close` releases it. A consumer
+        /// may keep a whole queue, so the driver holds on to as little of each message as it can.
+        keep,
     };
     Token token{};
     Verb verb = Verb::ack;
@@ -100,6 +115,10 @@ struct Address {
         queue,  ///< Published to and consumed.
         topic,  ///< Published to: each group gets a copy. Having no group is not an error.
         group,  ///< One group's copy of a topic, queued as NAME.GROUP. What is sent here reaches that group only.
+        /// It has no name. Consumed, it is a new private queue that goes when its consumer does, however that ends.
+        /// Each message that is sent here goes to the reply address in its `routing_key`. That creates nothing, and if
+        /// there is no such address the message is confirmed and dropped.
+        replies,
     };
     Kind kind = Kind::queue;
     std::string name{};
@@ -111,6 +130,7 @@ struct Address {
     bool dead_letters = false;  ///< A queue that holds dead letters, and so gets the longest retention.
     bool from_newest = false;   ///< In a log: a reader that has no place yet starts at the end.
     bool ordered = false;       ///< For `consume`: keep order by key, as far as `Capabilities::order` promises.
+    bool looking = false;  ///< For `consume`: it will ack nothing, so it should disturb no worker if it can help it.
 
     /// The name of the queue that a consumer reads.
     std::string queue_name() const { return kind == Kind::group ? name + '.' + group : name; }
@@ -126,20 +146,23 @@ enum class Order : std::uint8_t {
 
 /// What holds for one address.
 struct Capabilities {
-    std::string destination{};            ///< What it really is, for the log: `quorum queue "orders"`.
-    bool durable = false;                 ///< A confirmed message outlives the broker's process.
-    bool assigns_ids = false;             ///< The broker gives an id to a message that has none.
-    bool counts_deliveries = false;       ///< `Incoming::deliveries` is filled in.
-    bool limits_deliveries = false;       ///< A release may bring a message closer to being dropped by the broker.
-    bool elastic_window = false;          ///< Changing the window is cheap.
-    bool filters = false;                 ///< Bindings work.
-    bool is_log = false;                  ///< Messages stay once acked, and have partitions, offsets and tombstones.
-    bool reaches_one_group = true;        ///< A group's address can be sent to.
-    Duration max_delay{};                 ///< The longest `Outgoing::delay`; zero if the broker cannot delay.
-    Duration max_hold = Duration::max();  ///< How long a delivery may stay unsettled.
-    std::size_t max_bytes = 0;            ///< The largest body.
-    std::uint32_t max_window = 0;         ///< The deepest window that is allowed or of any use.
-    std::uint32_t publish_window = 0;     ///< How many unconfirmed messages keep the broker busy.
+    std::string destination{};               ///< What it really is, for the log: `quorum queue "orders"`.
+    bool durable = false;                    ///< A confirmed message outlives the broker's process.
+    bool assigns_ids = false;                ///< The broker gives an id to a message that has none.
+    bool counts_deliveries = false;          ///< `Incoming::deliveries` is filled in.
+    bool limits_deliveries = false;          ///< A release may bring a message closer to being dropped by the broker.
+    bool elastic_window = false;             ///< Changing the window is cheap.
+    bool filters = false;                    ///< Bindings work.
+    bool is_log = false;                     ///< Messages stay once acked, and have partitions, offsets and tombstones.
+    bool reaches_one_group = true;           ///< A group's address can be sent to.
+    bool carries_replies = false;            ///< `Address::Kind::replies` works.
+    bool keeps_unique = false;               ///< `Outgoing::unique_for` works.
+    int min_priority = 0, max_priority = 0;  ///< The priorities that it delivers strictly in turn.
+    Duration max_delay{};                    ///< The longest `Outgoing::delay`; zero if the broker cannot delay.
+    Duration max_hold = Duration::max();     ///< How long a delivery may stay unsettled.
+    std::size_t max_bytes = 0;               ///< The largest body.
+    std::uint32_t max_window = 0;            ///< The deepest window that is allowed or of any use.
+    std::uint32_t publish_window = 0;        ///< How many unconfirmed messages keep the broker busy.
     Order order = Order::one_worker;
 };
 
@@ -147,6 +170,14 @@ struct Capabilities {
 struct Depth {
     std::optional<std::uint64_t> ready{}, in_flight{}, delayed{};
 };
+
+/// One object on the broker that an address relies on.
+struct Need {
+    std::string object{};               ///< As the broker's own tools name it: `exchange "users"`.
+    std::string to_use{}, to_create{};  ///< The rights, in the broker's words.
+};
+
+enum class Use : bool { publish, consume };
 
 enum class Backlog : std::uint8_t { none, some, unknown };
 
@@ -199,6 +230,10 @@ public:
     /// Blocks. Sends what was settled and releases the rest; false if that was not sure by the deadline. The Inbox is
     /// not called afterwards, and later calls do nothing.
     virtual bool close(Deadline deadline) = 0;
+
+    /// For `Address::Kind::replies`, while the link is up: what a request gives as its reply address. It may change
+    /// with each reconnect.
+    virtual std::string reply_address() { return {}; }
 };
 
 /// Destroying it is `close` with no time to wait.
@@ -237,6 +272,14 @@ public:
 
     /// Blocks. Creates nothing, and throws `not_found` for a missing queue.
     virtual Depth depth(const Address& address, Deadline deadline) = 0;
+
+    /// Does no I/O.
+    virtual std::vector<Need> needs(const Address& /*address*/, Use /*use*/) { return {}; }
+
+    /// Blocks. Moves the readers of a log to its first message from `time` on.
+    virtual void seek(const Address& /*address*/, Timestamp /*time*/, Deadline /*deadline*/) {
+        throw Error{ErrorCode::unsupported, "only a log such as Kafka keeps its messages once they are acked"};
+    }
 };
 
 /// Checks the URL, throwing Error, and does no I/O. It may ignore `declare`, `publish_timeout` and `password_file`.

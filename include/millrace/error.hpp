@@ -42,6 +42,9 @@ public:
     /// Whether the same call may succeed later.
     bool retryable() const noexcept;
 
+    /// What a program that ends for this reason exits with: 2 if its arguments or configuration can never work, else 1.
+    int exit_code() const noexcept;
+
     /// For a failed publish: true if the broker may have taken the message all the same.
     bool may_arrive() const noexcept { return may_arrive_; }
 

@@ -6,6 +6,7 @@
 #include <millrace/export.hpp>
 #include <millrace/message.hpp>
 #include <millrace/options.hpp>
+#include <millrace/sweep.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -14,12 +15,22 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace millrace {
 
 namespace detail {
 class Endpoint;
+
+template <class R>
+R reply_as(Message reply) {
+    if constexpr (std::is_same_v<R, Message>) {
+        return reply;
+    } else {
+        return decode<R>({.bytes = reply.body()});
+    }
+}
 
 /// The publishes of one `publish_all`. Destroying it waits for those still open.
 class MILLRACE_API Pipeline {
@@ -47,6 +58,13 @@ struct Stats {
 
 /// Whether `peek` may look where looking counts toward a delivery limit of the broker's.
 enum class Peek { safely, by_force };
+
+/// One object on the broker that a handle relies on, and the rights to it, in the broker's own words.
+struct Requirement {
+    std::string object{}, to_publish{}, to_consume{}, to_create{};
+};
+
+class Queue;
 
 /// What queues and topics share. Cheap to copy; copies keep the connection open. Any thread may use it.
 /// Nothing touches the broker until the first call that needs it. Failures are thrown as Error.
@@ -115,7 +133,35 @@ public:
     /// Creates now what the first use would. A group collects a topic's messages from this moment.
     void declare() const;
 
+    /// Reaches the broker as a worker would, but consumes and creates nothing. Gives the guarantees, or throws.
+    std::string check() const;
+
+    /// What must exist on the broker, and with which rights. It does no I/O.
+    std::vector<Requirement> topology() const;
+
+    /// On a log: moves the group to the first message from `time` on. None of its workers may be running.
+    void seek(Timestamp time) const;
+
+    /// Where this handle's dead letters go.
+    Queue dead_letters() const;
+
+    // Each of the rest blocks, goes once through the messages that are ready at its start, and says how many passed the
+    // filter. The others stay. It creates no queue to read, and a crash may repeat a message but loses none.
+
+    /// Consumes nothing.
+    std::uint64_t browse(const std::function<void(const Message&)>& visit, const SweepOptions& options = {}) const;
+
+    std::uint64_t purge(const SweepOptions& options = {}) const;
+
+    /// Messages keep their ids, keys and headers, and dead letters their reasons.
+    std::uint64_t move_to(const Handle& other, const SweepOptions& options = {}) const;
+
+    /// Sends this handle's dead letters back to its own queue or group, as first attempts.
+    std::uint64_t replay(const SweepOptions& options = {}) const;
+
 protected:
+    Message send_request(detail::Body&& body, Duration timeout, const PublishOptions& options) const;
+
     explicit Handle(std::shared_ptr<detail::Endpoint> endpoint) : endpoint_(std::move(endpoint)) {}
 
 private:
@@ -131,6 +177,15 @@ private:
 
 /// Each message goes to one consumer.
 class Queue : public Handle {
+public:
+    /// Publishes, and blocks until a handler replies. `R` is what a handler might take, or Message. It throws `timeout`
+    /// if no reply comes, and `handler_failed` if the request becomes a dead letter.
+    template <class R, class T>
+    R request(const T& value, Duration timeout = std::chrono::seconds{30}, const PublishOptions& options = {}) const {
+        return detail::reply_as<R>(send_request(detail::Body{value}, timeout, options));
+    }
+
+private:
     friend struct detail::Access;
     using Handle::Handle;
 };

@@ -17,7 +17,10 @@ struct LogRecord {
     std::string text{};
 };
 
-/// The line as the default logger writes it, without a newline.
+/// The line as the default logger writes it, without colour or a newline.
 MILLRACE_API std::string to_string(const LogRecord& record);
+
+/// The same as a JSON object, which the default logger writes under `--log json`.
+MILLRACE_API std::string to_json_line(const LogRecord& record);
 
 }  // namespace millrace

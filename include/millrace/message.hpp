@@ -54,6 +54,12 @@ public:
     std::string_view content_type() const noexcept;
     std::string_view routing_key() const noexcept;
 
+    /// Empty unless this is a request, or for the second, a reply.
+    std::string_view reply_to() const noexcept;
+    std::string_view correlation_id() const noexcept;
+
+    int priority() const noexcept;
+
     /// As text, whatever type the sender gave it.
     std::optional<std::string_view> header(std::string_view name) const noexcept;
 
@@ -87,8 +93,12 @@ public:
     /// Empty unless this was read from a dead-letter queue.
     std::optional<DeadLetter> dead_letter() const;
 
+    /// One line of JSON with its id, key, attempt, headers and body, as `millrace receive --json` prints it.
+    std::string to_json_line() const;
+
 private:
     friend struct detail::Access;
+    friend class BatchContext;
     friend class Context;
 
     struct Recycle {

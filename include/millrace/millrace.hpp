@@ -3,6 +3,7 @@
 // The whole API. Those who write a driver add <millrace/driver.hpp>.
 
 #include <millrace/app.hpp>
+#include <millrace/batch.hpp>
 #include <millrace/broker.hpp>
 #include <millrace/codec.hpp>
 #include <millrace/context.hpp>
@@ -16,6 +17,7 @@
 #include <millrace/message.hpp>
 #include <millrace/options.hpp>
 #include <millrace/outcome.hpp>
+#include <millrace/sweep.hpp>
 #include <millrace/test.hpp>
 #include <millrace/text.hpp>
 #include <millrace/time.hpp>

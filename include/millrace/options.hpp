@@ -5,8 +5,14 @@
 #include <millrace/time.hpp>
 #include <millrace/url.hpp>
 
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
+#include <type_traits>
+#include <utility>
 
 namespace millrace {
 
@@ -16,10 +22,41 @@ inline constexpr int forever = std::numeric_limits<int>::max();
 /// For `.group`: a private copy of the topic that lasts while this process reads it.
 inline constexpr const char* ephemeral = "(ephemeral)";
 
+/// The wait after the first failure, or a function from the number of the attempt that has failed to the wait after it.
+/// Any thread may call the function.
+struct Backoff {
+    Backoff() = default;
+
+    template <class Rep, class Period>
+    Backoff(std::chrono::duration<Rep, Period> wait) : first(wait) {}
+
+    template <class F>
+        requires std::is_invocable_r_v<Duration, const F&, int>
+    Backoff(F wait_after) : function(std::move(wait_after)) {}
+
+    bool empty() const noexcept { return !first && !function; }
+
+    std::optional<Duration> first{};
+    std::function<Duration(int)> function{};
+};
+
+/// So many in each span of time, spread evenly.
+struct Rate {
+    std::optional<int> count{};
+    Duration per = std::chrono::seconds{1};
+
+    bool empty() const noexcept { return !count; }
+};
+
+/// For `.priority`, which takes other whole numbers too.
+struct Priority {
+    static constexpr int high = 1, normal = 0, low = -1;
+};
+
 struct RetryOptions {
-    std::optional<int> attempts{};          ///< Tries in all, or `forever`. Default 6.
-    std::optional<Duration> backoff{};      ///< The wait after the first failure. Default 1 s.
-    std::optional<double> factor{};         ///< Each wait is this many times the last. Default 4.
+    std::optional<int> attempts{};   ///< Tries in all, or `forever`. Default 6.
+    Backoff backoff{};               ///< Default 1 s. A function replaces `factor` and the default `max_backoff`.
+    std::optional<double> factor{};  ///< Each wait is this many times the last. Default 4.
     std::optional<Duration> max_backoff{};  ///< The longest wait. Default 10 min, or `backoff` if that is longer.
     std::optional<bool> hold{};             ///< Wait unacked in the worker rather than on the broker. Default false.
 };
@@ -52,6 +89,7 @@ struct HandleOptions {
     std::optional<EventFormat> events{};    ///< Default `EventFormat::envelope()`.
     Names bindings{};  ///< Topics only: routing keys to receive; `*` is one word and `#` any number. Default: all.
     std::optional<StartFrom> start_from{};  ///< Kafka only. Default `oldest`.
+    Rate rate{};                            ///< The most attempts that this worker starts. Default: no limit.
 };
 
 struct HandlerOptions {
@@ -59,13 +97,23 @@ struct HandlerOptions {
     Text event{};  ///< Run for this event only, and take its payload.
 };
 
+struct BatchOptions {
+    int max = 500;                                  ///< The most messages in a batch.
+    Duration wait = std::chrono::milliseconds{20};  ///< How long a batch's first message waits for the others.
+    Text name{};                                    ///< As for any handler.
+    Text event{};
+};
+
 struct PublishOptions {
-    Text key{};           ///< What the message is about, such as a customer's number.
-    Headers headers{};    ///< Names that start with `millrace-` are refused.
-    Duration delay{};     ///< It is delivered no sooner than this.
-    Text id{};            ///< Default: a new, unique one.
-    Text routing_key{};   ///< Topics only: what groups' bindings match.
-    Text content_type{};  ///< Default: the codec's.
+    Text key{};             ///< What the message is about, such as a customer's number.
+    Headers headers{};      ///< Names that start with `millrace-` are refused.
+    Duration delay{};       ///< It is delivered no sooner than this.
+    Text id{};              ///< Default: a new, unique one.
+    Text routing_key{};     ///< Topics only: what groups' bindings match.
+    int priority = 0;       ///< Higher goes first.
+    Text unique{};          ///< Queues only: it is dropped if a message with this key is waiting or running.
+    Duration unique_for{};  ///< The `unique` key holds at least this long, even once its message is done.
+    Text content_type{};    ///< Default: the codec's.
 };
 
 struct EventOptions {
@@ -75,6 +123,21 @@ struct EventOptions {
     Duration delay{};
     Text id{};
     Text routing_key{};  ///< Topics only. Default: the event's name.
+    int priority = 0;
+    Text unique{};
+    Duration unique_for{};
+};
+
+/// What a schedule does about the ticks that pass while no worker runs it.
+enum class Missed {
+    skip,
+    run_once,  ///< A worker that starts fires the latest tick, unless that has been fired.
+};
+
+struct ScheduleOptions {
+    Text zone = "UTC";  ///< A name from the time zone database, such as "Europe/Lisbon".
+    Missed missed = Missed::skip;
+    bool only_worker = false;  ///< A promise that one worker at most runs it, for a broker that has no `.unique`.
 };
 
 struct ConnectOptions {
@@ -96,6 +159,9 @@ struct RunOptions {
     Only only = Only::all;                      ///< Jobs, the other handles, or both.
     bool drain = false;                         ///< Stop once there is nothing left to do.
     Duration grace = std::chrono::seconds{25};  ///< How long handlers get to finish once stopping begins.
+    Text admin{};  ///< `HOST:PORT` or a port on loopback, for /metrics, /livez and /readyz. Default: none.
+    Names jobs{};  ///< Jobs to run, beside `handles`.
+    std::optional<std::uint64_t> max_jobs{};  ///< Stop once this many attempts have run, on all handles together.
 };
 
 }  // namespace millrace

@@ -11,7 +11,7 @@ namespace millrace {
 /// What a handler makes of a message. Returning nothing is `ok()`, and throwing is `error()`.
 class Outcome {
 public:
-    enum class Kind { ok, error, retry_after, reject, release };
+    enum class Kind { ok, error, retry_after, reject, release, unavailable };
 
     /// Done: the message leaves its queue.
     static Outcome ok() noexcept { return Outcome{Kind::ok}; }
@@ -25,8 +25,12 @@ public:
     /// It can never succeed: it goes to the dead-letter queue now.
     static Outcome reject(Text why) noexcept { return Outcome{Kind::reject, std::move(why)}; }
 
-    /// Hand it back to the broker as it is. It does not count as an attempt.
-    static Outcome release() noexcept { return Outcome{Kind::release}; }
+    /// Hand it back as it is, to come again at once or after `delay`. It does not count as an attempt.
+    static Outcome release(Duration delay = {}) noexcept { return Outcome{Kind::release, {}, delay}; }
+
+    /// What the handler relies on is down. The handle pauses for `pause`, and then tries one message before it resumes.
+    /// It does not count as an attempt.
+    static Outcome unavailable(Duration pause) noexcept { return Outcome{Kind::unavailable, {}, pause}; }
 
     Kind kind() const noexcept { return kind_; }
     bool is_ok() const noexcept { return kind_ == Kind::ok; }

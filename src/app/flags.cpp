@@ -39,6 +39,7 @@ Flags Flags::parse(int argc, const char* const* argv) {
     command.add_flag("--drain", flags.run.drain, "Stop once there is nothing left to do");
     command.add_option("--grace", grace, "How long handlers get to finish when stopping (" + grace + ")")
         ->type_name("TIME");
+    command.add_option("--admin", flags.run.admin, "Serve /metrics, /livez and /readyz here")->type_name("HOST:PORT");
     try {
         command.parse(argc, argv);
         flags.run.grace = parse_duration(grace);

@@ -74,6 +74,7 @@ void read(std::optional<int>& field, std::string_view text) {
 
 void read(std::optional<double>& field, std::string_view text) { field = number<double>(text, "a number"); }
 void read(std::optional<Duration>& field, std::string_view text) { field = parse_duration(text); }
+void read(Backoff& field, std::string_view text) { field = parse_duration(text); }
 void read(std::optional<bool>& field, std::string_view text) { field = parse_bool("it", text); }
 
 void read(std::optional<OnFailure>& field, std::string_view text) {

@@ -80,7 +80,7 @@ bool is_to_serve(bool can_serve, RunOptions& options) {
 
 int report(const detail::Registry& registry, const Error& error) {
     registry.log().write(LogLevel::error, "", error.what());
-    return detail::exit_code_for(error);
+    return error.exit_code();
 }
 
 }  // namespace

@@ -7,7 +7,6 @@ target_compile_definitions(millrace_command PRIVATE MILLRACE_VERSION="${PROJECT_
 target_link_libraries(millrace_command PRIVATE millrace::millrace)
 millrace_dependency(CLI11 TARGETS CLI11::CLI11 DEBIAN libcli11-dev FOR millrace_command)
 millrace_dependency(fmt TARGETS fmt::fmt DEBIAN libfmt-dev FOR millrace_command)
-millrace_dependency(OpenSSL 3 TARGETS OpenSSL::Crypto DEBIAN libssl-dev FOR millrace_command)
 
 # It runs once, and CLI11 is slow to optimise.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -10,7 +10,7 @@
 namespace millrace::cli {
 namespace {
 
-constexpr int exit_failed = 1, exit_misused = 2;
+constexpr int exit_misused = 2;
 
 std::string not_empty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
 
@@ -129,9 +129,8 @@ int run(int argc, const char* const* argv) {
     } catch (const CLI::ParseError& error) {
         return complain(std::string{error.what()} + "; see --help", exit_misused);
     } catch (const Error& error) {
-        const bool misused = error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::unsupported;
         return complain(error.what() + std::string{error.may_arrive() ? " (it may still arrive)" : ""},
-                        misused ? exit_misused : exit_failed);
+                        error.exit_code());
     }
 }
 

@@ -69,6 +69,7 @@ std::vector<Message> peek(const Route& route, std::size_t max, Duration wait, Pe
                     "looking counts toward this queue's delivery limit, past which the broker "
                     "drops a message; use --force or Peek::by_force to look anyway"};
     }
+    address.looking = true;
     // Joining a log's group would take partitions from its workers. There an ephemeral queue is a private view of it.
     if (capabilities.is_log && capabilities.durable && !address.ephemeral) {
         address.kind = driver::Address::Kind::queue;

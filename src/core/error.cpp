@@ -28,6 +28,10 @@ bool Error::retryable() const noexcept {
            code_ == ErrorCode::handler_failed;
 }
 
+int Error::exit_code() const noexcept {
+    return code_ == ErrorCode::invalid_argument || code_ == ErrorCode::unsupported ? 2 : 1;
+}
+
 Error Error::with_unknown_outcome() const {
     Error error = *this;
     error.may_arrive_ = true;

@@ -31,6 +31,10 @@ Progress progress_of(const driver::Record& record) {
     return progress;
 }
 
+int priority_of(const driver::Record& record) {
+    return parse_number<int>(value_of(record, driver::headers::priority)).value_or(0);
+}
+
 std::optional<Timestamp> parse_time(std::string_view text) {
     const Timestamp time{std::chrono::milliseconds{parse_number<std::int64_t>(text).value_or(-1)}};
     if (time < Timestamp{} || time > latest) return std::nullopt;

@@ -20,6 +20,12 @@ inline constexpr std::string_view done = "millrace-done";
 // On any copy, because it is sent straight to a queue.
 inline constexpr std::string_view routing_key = "millrace-routing-key";
 
+// On a reply, in place of an answer.
+inline constexpr std::string_view error = "millrace-error";
+
+// On what a sweep has replayed or put back, so that it does not take the same message twice.
+inline constexpr std::string_view sweep = "millrace-sweep";
+
 // On a dead letter.
 inline constexpr std::string_view reason = "millrace-reason";
 inline constexpr std::string_view handler = "millrace-handler";
@@ -39,6 +45,17 @@ struct Progress {
 };
 
 Progress progress_of(const driver::Record& record);
+
+/// Empty if the record has none of that name.
+inline std::string_view value_of(const driver::Record& record, std::string_view name) {
+    for (const auto& header : record.headers) {
+        if (header.name == name) return header.value;
+    }
+    return {};
+}
+
+/// 0 unless its header says otherwise.
+int priority_of(const driver::Record& record);
 
 /// Reads milliseconds since 1970.
 std::optional<Timestamp> parse_time(std::string_view text);

@@ -56,6 +56,14 @@ std::string_view Message::routing_key() const noexcept {
     return header(marks::routing_key).value_or(incoming_->record.routing_key);
 }
 
+std::string_view Message::reply_to() const noexcept { return header(driver::headers::reply_to).value_or(""); }
+
+std::string_view Message::correlation_id() const noexcept {
+    return header(driver::headers::correlation_id).value_or("");
+}
+
+int Message::priority() const noexcept { return marks::priority_of(incoming_->record); }
+
 std::optional<std::string_view> Message::header(std::string_view name) const noexcept {
     for (const auto& header : incoming_->record.headers) {
         if (header.name == name) return header.value;

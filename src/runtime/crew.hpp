@@ -35,6 +35,13 @@ public:
     /// Blocks for at most `time`. Gives the exit code once the worker has ended or is overdue.
     std::optional<int> wait(Duration time);
 
+    /// Keeps something that reads the supervisor, and where it listens, until the threads have ended.
+    void keep_admin(std::shared_ptr<void> admin, std::string url) {
+        admin_ = std::move(admin);
+        admin_url_ = std::move(url);
+    }
+    const std::string& admin_url() const { return admin_url_; }
+
     bool ended() const { return ended_; }
 
 private:
@@ -46,6 +53,8 @@ private:
     const Clock clock_;
     Supervisor supervisor_;
     FinishPublishing finish_publishing_;
+    std::shared_ptr<void> admin_;
+    std::string admin_url_;
 
     std::deque<std::atomic<int>> slots_at_work_;  // For each handle. The last to leave closes it.
     std::atomic<std::size_t> slots_alive_ = 0;

@@ -18,7 +18,7 @@ Settings::Settings(const HandleOptions& options, HandleKind kind)
     : concurrency(options.concurrency.value_or(1)),
       ordered(options.ordered),
       attempts(options.retry.attempts.value_or(6)),
-      backoff(options.retry.backoff.value_or(1s)),
+      backoff(options.retry.backoff.first.value_or(1s)),
       factor(options.retry.factor.value_or(4)),
       max_backoff(options.retry.max_backoff.value_or(std::max<Duration>(10min, backoff))),
       hold(options.retry.hold.value_or(false)),

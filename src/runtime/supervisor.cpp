@@ -19,11 +19,6 @@ constexpr Duration time_to_close = 500ms;
 
 }  // namespace
 
-int exit_code_for(const Error& error) {
-    const bool misconfigured = error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::unsupported;
-    return misconfigured ? exit_misconfigured : exit_failed;
-}
-
 Supervisor::Supervisor(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptions& options)
     : grace_(std::clamp<Duration>(options.grace, 0s, std::chrono::years{100})) {
     for (const auto& plan : plans)
@@ -100,7 +95,7 @@ void Supervisor::stop(Instant now) {
 
 void Supervisor::fail(Instant now, std::string_view handle, const std::optional<Error>& error) {
     auto clean = exit_clean;
-    if (exit_code_.compare_exchange_strong(clean, error ? exit_code_for(*error) : exit_failed) && error) {
+    if (exit_code_.compare_exchange_strong(clean, error ? error->exit_code() : exit_failed) && error) {
         log().write(LogLevel::error, handle, error->what());
         const std::scoped_lock lock{mutex_};
         error_ = error;

@@ -16,9 +16,7 @@
 namespace millrace::detail {
 
 /// The exit codes of a worker.
-inline constexpr int exit_clean = 0, exit_failed = 1, exit_misconfigured = 2;
-
-int exit_code_for(const Error& error);
+inline constexpr int exit_clean = 0, exit_failed = 1;
 
 /// What concerns all the handles of a worker: starting together, draining, stopping and the exit code. It owns no
 /// thread. One thread calls `step`, whenever its time has come or the alarm has rung; any thread may call the rest.

@@ -19,6 +19,7 @@ int Worker::wait() {
 }
 
 Health Worker::health() const { return crew_->supervisor().health(); }
+std::string Worker::admin_url() const { return crew_->admin_url(); }
 void Worker::pause(std::string_view handle) { crew_->supervisor().pause(handle, true); }
 void Worker::resume(std::string_view handle) { crew_->supervisor().pause(handle, false); }
 

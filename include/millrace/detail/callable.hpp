@@ -2,6 +2,7 @@
 
 // Turns users' callables, whatever their shape, into the few that the runtime calls.
 
+#include <millrace/batch.hpp>
 #include <millrace/context.hpp>
 #include <millrace/json.hpp>
 #include <millrace/message.hpp>
@@ -9,6 +10,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <system_error>
 #include <type_traits>
@@ -25,8 +27,9 @@ struct Erased {
 
 struct Callable {
     /// `result` is null, except where a test wants what a job returns.
-    std::function<Outcome(Context&, Erased* result)> call;
+    std::function<Outcome(Context&, Erased* result)> call{};
     bool returns_outcome = false;
+    std::function<Outcome(BatchContext&)> call_batch{};  ///< In place of `call`.
 };
 
 template <class R, class First, class... Rest>
@@ -58,13 +61,14 @@ constexpr auto deduce_argument() {
 template <class Given, class F>
 using ArgumentOf = typename decltype(deduce_argument<Given, F>())::type;
 
-template <class F, class T>
-auto call_with(F& f, T&& value, Context& context) {
-    if constexpr (std::is_invocable_v<F&, T, Context&>) {
+template <class F, class T, class AnyContext>
+auto call_with(F& f, T&& value, AnyContext& context) {
+    if constexpr (std::is_invocable_v<F&, T, AnyContext&>) {
         return f(std::forward<T>(value), context);
     } else {
         static_assert(std::is_invocable_v<F&, T>,
-                      "a Millrace handler takes const T& or const Message&, and optionally Context& second");
+                      "a Millrace handler takes const T& or const Message&, and optionally Context& second; "
+                      "a batch handler takes std::span<const T>, and optionally BatchContext&");
         return f(std::forward<T>(value));
     }
 }
@@ -109,6 +113,24 @@ Callable make_callable(F f) {
                 }
             },
             std::is_same_v<R, Outcome>};
+}
+
+template <class T, class F>
+Callable make_batch_callable(F f) {
+    using R = decltype(call_with(f, std::span<const T>{}, std::declval<BatchContext&>()));
+    static_assert(std::is_void_v<R> || std::is_same_v<R, Outcome>,
+                  "a Millrace handler returns void or millrace::Outcome");
+    return {.returns_outcome = std::is_same_v<R, Outcome>,
+            .call_batch = [f = std::make_shared<F>(std::move(f))](BatchContext& batch) {
+                const auto values = batch.arguments<T>();
+                if (values.empty()) return Outcome::ok();
+                if constexpr (std::is_void_v<R>) {
+                    call_with(*f, std::span<const T>{values}, batch);
+                    return Outcome::ok();
+                } else {
+                    return call_with(*f, std::span<const T>{values}, batch);
+                }
+            }};
 }
 
 /// An in-process event's value, for the length of one `emit`.
