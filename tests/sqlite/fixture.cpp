@@ -119,8 +119,11 @@ void Reader::lost(Token first, Token last) noexcept {
     change([&] { losses_.emplace_back(first, last); });
 }
 
-void Reader::probed(std::uint64_t ticket, millrace::driver::Backlog /*backlog*/) noexcept {
-    change([&] { answered_ = ticket; });
+void Reader::probed(std::uint64_t ticket, millrace::driver::Backlog backlog) noexcept {
+    change([&] {
+        answered_ = ticket;
+        backlog_ = backlog;
+    });
 }
 
 std::unique_lock<std::mutex> Reader::await(const std::function<bool()>& condition) {

@@ -78,6 +78,9 @@ public:
     /// All that has come once the driver has caught up.
     std::vector<Incoming> take_all();
 
+    /// The answer to the last `take_all`'s probe.
+    millrace::driver::Backlog backlog() const { return backlog_; }
+
     void settle(const std::vector<Incoming>& items, Verb verb = Verb::ack);
     void await_up();
     Error await_down();
@@ -101,6 +104,7 @@ private:
     bool up_ = false;
     std::uint64_t asked_ = 0;
     std::uint64_t answered_ = 0;
+    millrace::driver::Backlog backlog_{};
     std::unique_ptr<millrace::driver::Consumer> consumer_;
 };
 

@@ -33,10 +33,21 @@ std::optional<Claim> claim_at(Store& store, Position position) {
     return found && found->last >= position ? found : std::nullopt;
 }
 
-std::optional<Claim> first_returned(Store& store, const Queue& queue) {
-    return first_of(store.database().query(
-        "SELECT * FROM claims INDEXED BY returned WHERE owner = 0 AND first BETWEEN ? AND ? ORDER BY first LIMIT 1",
-        first_position(queue.id), last_position(queue.id)));
+std::optional<Claim> first_returned(Store& store, const Queue& queue, Position from = 0) {
+    return first_of(
+        store.database().query("SELECT * FROM claims INDEXED BY claims_by_owner "
+                               "WHERE first >> 46 = ? AND owner = 0 AND first >= ? ORDER BY first LIMIT 1",
+                               queue.id, from));
+}
+
+// The first range of ready messages from `from` on, which may be the end of a claim or lie in none.
+std::optional<Claim> first_ready(Store& store, const Queue& queue, Position from) {
+    auto returned = from == 0 ? std::nullopt : claim_at(store, from);
+    if (!returned || returned->owner != 0) returned = first_returned(store, queue, from);
+    if (returned) returned->first = std::max(returned->first, from);
+    const auto head = std::max(queue.head, from);
+    if (head >= queue.tail || (returned && returned->first < head)) return returned;
+    return Claim{.first = head, .last = queue.tail - 1};
 }
 
 void put(Store& store, const Claim& claim) {
@@ -52,9 +63,16 @@ void cut(Store& store, const Claim& claim, Position first, Position last) {
     put(store, {.first = last + 1, .last = claim.last, .owner = claim.owner, .deliveries = claim.deliveries});
 }
 
+void disown(Store& store, std::int64_t queue_id, Owner owner, std::int64_t uncounted) {
+    store.database().run(
+        "UPDATE claims INDEXED BY claims_by_owner SET owner = 0, deliveries = deliveries - ? "
+        "WHERE first >> 46 = ? AND owner = ?",
+        uncounted, queue_id, owner);
+    store.announce();
+}
+
 bool is_alone(Store& store, const Queue& queue, Owner owner) {
-    return !store.database().integer("SELECT 1 FROM claims WHERE first BETWEEN ? AND ? AND owner NOT IN (0, ?)",
-                                     first_position(queue.id), last_position(queue.id), owner);
+    return std::ranges::all_of(owners_in(store, queue), [&](Owner other) { return other == owner; });
 }
 
 bool is_empty(Store& store, const Queue& queue) {
@@ -88,6 +106,9 @@ public:
         const auto rest = read({.first = range.first, .last = range.last, .deliveries = returned.deliveries});
         if (rest > range.first) cut(store_, returned, range.first, rest - 1);
     }
+
+    // Leaves the file as it was.
+    Claimed abandon() { return std::move(claimed_); }
 
     Claimed finish(Queue& queue) {
         for (const auto& run : runs_) put(store_, run);
@@ -159,12 +180,24 @@ Claimed claim_in_order(Store& store, Queue& queue, Owner owner, Room room) {
     return taker.finish(queue);
 }
 
+Claimed peek(Store& store, const Queue& queue, Position& from, Room room) {
+    Taker taker{store, 0, room};
+    while (taker.hungry()) {
+        const auto ready = first_ready(store, queue, from);
+        if (!ready) break;
+        from = taker.read(*ready);
+    }
+    return taker.abandon();
+}
+
 bool has_ready_in_order(Store& store, const Queue& queue, Owner owner) {
     if (!has_ready(store, queue)) return false;
     return is_alone(store, queue, owner) || !with_free_keys(store, queue, owner, 1).empty();
 }
 
-bool has_ready(Store& store, const Queue& queue) { return queue.head < queue.tail || first_returned(store, queue); }
+bool has_ready(Store& store, const Queue& queue, Position from) {
+    return std::max(queue.head, from) < queue.tail || first_ready(store, queue, from);
+}
 
 bool owns(Store& store, Owner owner, Position position) {
     const auto found = claim_at(store, position);
@@ -188,29 +221,27 @@ void settle(Store& store, Owner owner, Position first, Position last, driver::Se
     if (verb == driver::Settlement::Verb::ack) remove(store, first, last);
 }
 
+// One step for each owner, since one that keeps messages may have a great many claims.
 std::vector<Owner> owners_in(Store& store, const Queue& queue) {
     std::vector<Owner> owners;
-    auto rows = store.database().query("SELECT owner FROM claims WHERE first BETWEEN ? AND ? AND owner != 0",
-                                       first_position(queue.id), last_position(queue.id));
-    while (rows.next()) {
-        if (std::ranges::find(owners, rows.integer(0)) == owners.end()) owners.push_back(rows.integer(0));
+    while (const auto owner = store.database().integer("SELECT owner FROM claims INDEXED BY claims_by_owner "
+                                                       "WHERE first >> 46 = ? AND owner > ? ORDER BY owner LIMIT 1",
+                                                       queue.id, owners.empty() ? 0 : owners.back())) {
+        owners.push_back(*owner);
     }
     return owners;
 }
 
-void evict(Store& store, const Queue& queue, Owner owner) {
-    store.database().run("UPDATE claims SET owner = 0 WHERE first BETWEEN ? AND ? AND owner = ?",
-                         first_position(queue.id), last_position(queue.id), owner);
-    store.announce();
-}
+void release_all(Store& store, std::int64_t queue_id, Owner owner) { disown(store, queue_id, owner, 1); }
+
+void evict(Store& store, const Queue& queue, Owner owner) { disown(store, queue.id, owner, 0); }
 
 driver::Depth depth_of(Store& store, const Queue& queue) {
     const auto due = count_due(store, queue);
     auto ready = queue.tail - queue.head + due;
     std::int64_t in_flight = 0;
     auto rows = store.database().query(
-        "SELECT owner, sum(last - first + 1) FROM claims WHERE first BETWEEN ? AND ? GROUP BY owner",
-        first_position(queue.id), last_position(queue.id));
+        "SELECT owner, sum(last - first + 1) FROM claims WHERE first >> 46 = ? GROUP BY owner", queue.id);
     while (rows.next()) (store.locks().pulse(rows.integer(0)) ? in_flight : ready) += rows.integer(1);
     return {.ready = ready, .in_flight = in_flight, .delayed = queue.delayed - due};
 }

@@ -35,8 +35,11 @@ Claimed claim(Store& store, Queue& queue, Owner owner, Room room);
 /// The same, but it passes over the messages of keys that other owners hold.
 Claimed claim_in_order(Store& store, Queue& queue, Owner owner, Room room);
 
+/// Reads one batch of the ready messages from `from` on, and changes nothing. It moves `from` past them.
+Claimed peek(Store& store, const Queue& queue, Position& from, Room room);
+
 /// Whether any message can be claimed, leaving aside those that `promote` would bring.
-bool has_ready(Store& store, const Queue& queue);
+bool has_ready(Store& store, const Queue& queue, Position from = 0);
 bool has_ready_in_order(Store& store, const Queue& queue, Owner owner);
 
 bool owns(Store& store, Owner owner, Position position);
@@ -46,6 +49,9 @@ void settle(Store& store, Owner owner, Position first, Position last, driver::Se
 
 /// Those that hold messages of this queue.
 std::vector<Owner> owners_in(Store& store, const Queue& queue);
+
+/// Releases all that an owner holds, however many messages it has kept.
+void release_all(Store& store, std::int64_t queue_id, Owner owner);
 
 /// Takes back all that an owner holds. Unlike a release, it leaves the delivery counted.
 void evict(Store& store, const Queue& queue, Owner owner);

@@ -30,6 +30,7 @@ struct Outcome {
     Claimed claimed;
     bool backlog = false;
     std::optional<WallTime> due;
+    Position unseen = 0;
 };
 
 class Receiver final : public Party {
@@ -71,7 +72,7 @@ public:
         }
         holdings_.settle(settling_);
         settling_.clear();
-        if (orders_.closing) holdings_.release_all();
+        if (looking()) holdings_.forget_settled();
         tick_ = tick_ || cue.tick;
         wanted_ = wanted_ || tick_ || cue.now >= due_ || (cue.rung && room().messages > 0);
         if (given_up_ || (orders_.closing && owner_ == 0)) return false;
@@ -79,27 +80,32 @@ public:
     }
 
     bool look(Store& store) override {
-        outcome_ = {};
+        outcome_ = {.claimed = {}, .due = {}, .unseen = unseen_};
         if (owner_ == 0) owner_ = store.locks().enter();
         check_ownership(store);
-        if (orders_.closing) return address_.ephemeral || !holdings_.runs().empty();
-        const auto queue = own_queue(store);
+        if (orders_.closing) return address_.ephemeral || sample();
+        auto queue = own_queue(store);
         if (!queue || (!linked_ && declare_ == Declare::yes && !is_declared(store, address_))) {
             if (declare_ == Declare::yes || (address_.ephemeral && is_declared(store, address_))) return true;
             throw not_found(store, address_);
         }
         const bool watching = tick_ || !linked_ || orders_.probe;
-        if (watching && leases_.watch(store, *queue, std::exchange(tick_, false))) return true;
+        if (watching && leases_.watch(store, *queue, std::exchange(tick_, false) && !looking())) return true;
         if (!holdings_.runs().empty()) return true;
         note_backlog(store, *queue);
-        return outcome_.backlog && room().messages > 0;
+        if (!outcome_.backlog || room().messages == 0) return false;
+        if (!looking() || is_due()) return true;
+        fetch(store, *queue);
+        note_backlog(store, *queue);
+        return false;
     }
 
     void write(Store& store) override {
-        outcome_ = {};
+        outcome_ = {.claimed = {}, .due = {}, .unseen = unseen_};
         check_ownership(store);
         write_settlements(store);
         if (orders_.closing) {
+            if (const auto position = sample()) release_all(store, queue_id_of(*position), owner_);
             if (const auto queue = own_queue(store); queue && address_.ephemeral) drop(store, queue->id);
             return;
         }
@@ -107,7 +113,7 @@ public:
         leases_.evict_expired(store, queue);
         if (room().messages > 0) {
             promote(store, queue);
-            outcome_.claimed = (address_.ordered ? claim_in_order : claim)(store, queue, owner_, room());
+            fetch(store, queue);
             save(store, queue);
         }
         note_backlog(store, queue);
@@ -118,10 +124,12 @@ public:
         holdings_.forget_runs();
         leases_.forget_expired();
         if (orders_.closing) {
+            holdings_.lose();
             finished_ = true;
             return;
         }
-        auto [claimed, backlog, due] = std::exchange(outcome_, {});
+        auto [claimed, backlog, due, unseen] = std::exchange(outcome_, {});
+        unseen_ = unseen;
         holdings_.add(claimed);
         held_ = held_ || claimed.storage;
         tick_ = false;
@@ -152,7 +160,7 @@ public:
     void beat(LockFile& locks) override {
         // Others can only have seen this owner if it has held something since the last tick.
         if (held_ && !given_up_) locks.beat(owner_, ++beats_);
-        held_ = holdings_.sample().has_value();
+        held_ = sample().has_value();
     }
 
     Instant wake_at() const override {
@@ -165,7 +173,7 @@ public:
         if (!orders_.closing || !(finished_ || given_up_ || owner_ == 0)) return false;
         if (owner_ != 0) locks->leave(owner_);
         const std::scoped_lock lock{mutex_};
-        closed_ = !holdings_.sample();
+        closed_ = !sample();
         closed_signal_.notify_all();
         return true;
     }
@@ -188,6 +196,21 @@ private:
         if (inbox_ != nullptr) call(*inbox_);
     }
 
+    // One that only looks claims nothing: it reads past `unseen_`, and its holdings serve for the window alone.
+    bool looking() const { return address_.looking && !address_.ephemeral; }
+
+    std::optional<Position> sample() const { return looking() ? std::nullopt : holdings_.sample(); }
+
+    bool is_due() const { return outcome_.due && *outcome_.due <= wall_now(); }
+
+    void fetch(Store& store, Queue& queue) {
+        if (looking()) {
+            outcome_.claimed = peek(store, queue, outcome_.unseen, room());
+        } else {
+            outcome_.claimed = (address_.ordered ? claim_in_order : claim)(store, queue, owner_, room());
+        }
+    }
+
     Room room() const { return holdings_.room(orders_.window); }
 
     std::optional<Queue> own_queue(Store& store) const {
@@ -207,8 +230,8 @@ private:
 
     // Whoever evicts us does so in a transaction, so an ack that gets past this check is still ours to make.
     void check_ownership(Store& store) {
-        const auto sample = holdings_.sample();
-        if (!sample || owns(store, owner_, *sample)) return;
+        const auto position = sample();
+        if (!position || owns(store, owner_, *position)) return;
         if (const auto range = holdings_.lose()) {
             tell([&](driver::Inbox& inbox) { inbox.lost(range->first, range->second); });
         }
@@ -226,10 +249,11 @@ private:
 
     void note_backlog(Store& store, const Queue& queue) {
         // Looking at keys is dear. With no room the answer is not used, and after a claim a wrong one costs one look.
-        const bool by_key = address_.ordered && (orders_.probe || (room().messages > 0 && !outcome_.claimed.storage));
-        const bool ready = by_key ? has_ready_in_order(store, queue, owner_) : has_ready(store, queue);
+        const bool by_key =
+            address_.ordered && !looking() && (orders_.probe || (room().messages > 0 && !outcome_.claimed.storage));
+        const bool ready = by_key ? has_ready_in_order(store, queue, owner_) : has_ready(store, queue, outcome_.unseen);
         outcome_.due = next_due(store, queue);
-        outcome_.backlog = ready || (outcome_.due && *outcome_.due <= wall_now());
+        outcome_.backlog = ready || is_due();
     }
 
     Writer& writer_;
@@ -252,6 +276,7 @@ private:
     Outcome outcome_;
     Backoff backoff_;
     Owner owner_ = 0;
+    Position unseen_ = 0;
     std::uint32_t beats_ = 0;
     Instant due_ = never;
     bool held_ = false;    // Since the last tick.

@@ -99,6 +99,14 @@ public:
         });
     }
 
+    // Queues and topics are rows, and need no rights of their own.
+    std::vector<driver::Need> needs(const Address& /*address*/, driver::Use /*use*/) override {
+        const auto folder = std::filesystem::path{settings_.path}.parent_path().string();
+        return {
+            {.object = "folder " + quote(folder), .to_use = "write and search", .to_create = "make it by hand"},
+            {.object = "file " + quote(settings_.path), .to_use = "read and write", .to_create = "write its folder"}};
+    }
+
 private:
     Writer& writer() {
         const std::scoped_lock lock{writer_mutex_};

@@ -54,7 +54,7 @@ CREATE TABLE claims (
     owner INTEGER NOT NULL,
     deliveries INTEGER NOT NULL
 );
-CREATE UNIQUE INDEX returned ON claims (first) WHERE owner = 0;
+CREATE INDEX claims_by_owner ON claims (first >> 46, owner);
 )";
 
 template <class Byte>

@@ -20,6 +20,7 @@ using Position = std::int64_t;
 inline constexpr int place_bits = 46;
 inline constexpr std::int64_t highest_queue_id = (std::int64_t{1} << (63 - place_bits)) - 1;
 
+constexpr std::int64_t queue_id_of(Position position) { return position >> place_bits; }
 constexpr Position first_position(std::int64_t queue_id) { return queue_id << place_bits; }
 constexpr Position last_position(std::int64_t queue_id) {
     return first_position(queue_id) | ((Position{1} << place_bits) - 1);

@@ -24,21 +24,16 @@ void Holdings::settle(std::span<Settlement> settlements) {
         std::ranges::sort(settlements, {}, &Settlement::token);
     }
     auto next = settlements.begin();
-    std::size_t kept = 0;
+    std::size_t left = 0;
     for (const auto& held : held_) {
         while (next != settlements.end() && next->token < token(held.sequence)) ++next;
         if (next != settlements.end() && next->token == token(held.sequence)) {
             let_go(held, next->verb);
         } else {
-            held_[kept++] = held;
+            held_[left++] = held;
         }
     }
-    held_.resize(kept);
-}
-
-void Holdings::release_all() {
-    for (const auto& held : held_) let_go(held, Settlement::Verb::release);
-    held_.clear();
+    held_.resize(left);
 }
 
 void Holdings::forget_runs() {
@@ -46,10 +41,15 @@ void Holdings::forget_runs() {
     freed_ = 0;
 }
 
+void Holdings::forget_settled() {
+    forget_runs();
+    kept_.reset();
+}
+
 std::optional<Position> Holdings::sample() const {
     if (!runs_.empty()) return runs_.front().first;
     if (!held_.empty()) return held_.front().position;
-    return std::nullopt;
+    return kept_ ? std::optional{kept_->position} : std::nullopt;
 }
 
 Room Holdings::room(driver::Window window) const {
@@ -60,8 +60,10 @@ Room Holdings::room(driver::Window window) const {
 std::optional<std::pair<driver::Token, driver::Token>> Holdings::lose() {
     std::optional<std::pair<driver::Token, driver::Token>> range;
     if (!held_.empty()) range.emplace(token(held_.front().sequence), token(held_.back().sequence));
+    if (kept_)
+        range.emplace(std::min(token(kept_->sequence), range ? range->first : token(sequence_)), token(sequence_));
     held_.clear();
-    forget_runs();
+    forget_settled();
     bytes_ = 0;
     ++epoch_;
     return range;
@@ -69,6 +71,10 @@ std::optional<std::pair<driver::Token, driver::Token>> Holdings::lose() {
 
 void Holdings::let_go(const Held& held, Settlement::Verb verb) {
     bytes_ -= held.bytes;
+    if (verb == Settlement::Verb::keep) {
+        if (!kept_ || held.sequence < kept_->sequence) kept_ = held;
+        return;
+    }
     if (verb == Settlement::Verb::ack) freed_ += held.stored;
     if (runs_.empty() || runs_.back().last + 1 != held.position || runs_.back().verb != verb) {
         runs_.push_back({.first = held.position, .verb = verb});

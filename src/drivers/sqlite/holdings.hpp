@@ -27,12 +27,12 @@ public:
     /// Gives the items their tokens.
     void add(Claimed& claimed);
 
-    /// Turns these into `runs`, ignoring tokens that it does not hold. It reorders `settlements`.
+    /// Turns acks and releases into `runs`, ignoring tokens that it does not hold. It reorders `settlements`.
     void settle(std::span<driver::Settlement> settlements);
-    void release_all();
 
     const std::vector<Run>& runs() const { return runs_; }
     void forget_runs();
+    void forget_settled();
 
     /// The `stored_size` of what `runs` ack.
     std::int64_t freed() const { return freed_; }
@@ -43,7 +43,7 @@ public:
     /// What `window` leaves free once `runs` are written.
     Room room(driver::Window window) const;
 
-    /// Forgets everything and starts a new epoch. Gives the first and last token of what was unsettled, if any was.
+    /// Forgets everything and starts a new epoch. Gives the first and last token of what was unsettled or kept.
     std::optional<std::pair<driver::Token, driver::Token>> lose();
 
 private:
@@ -59,6 +59,7 @@ private:
 
     std::vector<Held> held_;  // By sequence. Never longer than the window has been.
     std::vector<Run> runs_;
+    std::optional<Held> kept_;  // The earliest. The others stay in our claims, and need no memory.
     std::size_t bytes_ = 0;
     std::int64_t freed_ = 0;
     std::uint32_t epoch_ = 0;

@@ -3,6 +3,8 @@
 #include <set>
 #include <string>
 
+#include "drivers/sqlite/claims.hpp"
+
 namespace millrace::sqlite {
 namespace {
 
@@ -11,12 +13,15 @@ using Keys = std::set<std::string, std::less<>>;
 // An owner that has died holds its keys until it is evicted. Its messages are then the first of their keys to be found.
 Keys held_by_others(Store& store, const Queue& queue, Owner owner) {
     Keys keys;
-    auto rows = store.database().query(
-        "SELECT key FROM claims CROSS JOIN messages ON position BETWEEN first AND last "
-        "WHERE first BETWEEN ? AND ? AND owner NOT IN (0, ?) AND key != ''",
-        first_position(queue.id), last_position(queue.id), owner);
-    while (rows.next()) {
-        if (!keys.contains(rows.bytes(0))) keys.emplace(rows.bytes(0));
+    for (const auto other : owners_in(store, queue)) {
+        if (other == owner) continue;
+        auto rows = store.database().query(
+            "SELECT key FROM claims INDEXED BY claims_by_owner CROSS JOIN messages ON position BETWEEN first AND last "
+            "WHERE first >> 46 = ? AND owner = ? AND key != ''",
+            queue.id, other);
+        while (rows.next()) {
+            if (!keys.contains(rows.bytes(0))) keys.emplace(rows.bytes(0));
+        }
     }
     return keys;
 }
@@ -44,9 +49,9 @@ std::vector<Range> with_free_keys(Store& store, const Queue& queue, Owner owner,
         }
     };
     scan(store.database().query(
-        "SELECT position, key, first FROM claims INDEXED BY returned CROSS JOIN messages "
-        "ON position BETWEEN first AND last WHERE owner = 0 AND first BETWEEN ? AND ? ORDER BY first, position",
-        first_position(queue.id), last_position(queue.id)));
+        "SELECT position, key, first FROM claims INDEXED BY claims_by_owner CROSS JOIN messages "
+        "ON position BETWEEN first AND last WHERE first >> 46 = ? AND owner = 0 ORDER BY first, position",
+        queue.id));
     scan(store.database().query(
         "SELECT position, key, ?1 FROM messages WHERE position >= ?1 AND position < ?2 ORDER BY position", queue.head,
         queue.tail));

@@ -96,7 +96,7 @@ void remove(Store& store, Position first, Position last) {
 }
 
 void discount(Store& store, Position position, std::int64_t bytes) {
-    store.database().run("UPDATE queues SET bytes = max(bytes - ?, 0) WHERE id = ?", bytes, position >> place_bits);
+    store.database().run("UPDATE queues SET bytes = max(bytes - ?, 0) WHERE id = ?", bytes, queue_id_of(position));
 }
 
 }  // namespace millrace::sqlite
