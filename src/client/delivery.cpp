@@ -70,11 +70,6 @@ std::vector<Message> peek(const Route& route, std::size_t max, Duration wait, Pe
                     "drops a message; use --force or Peek::by_force to look anyway"};
     }
     address.looking = true;
-    // Joining a log's group would take partitions from its workers. There an ephemeral queue is a private view of it.
-    if (capabilities.is_log && capabilities.durable && !address.ephemeral) {
-        address.kind = driver::Address::Kind::queue;
-        address.ephemeral = true;
-    }
     // Closing the receiver releases what it holds.
     Receiver receiver{connection.driver(), address, driver::Declare::no, connection.timeout()};
     std::vector<Message> messages;

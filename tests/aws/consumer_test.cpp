@@ -1,6 +1,7 @@
 #include <map>
 
 #include "fixture.hpp"
+#include "kafka/recorder.hpp"
 
 namespace aws_test {
 namespace {
@@ -70,6 +71,27 @@ TEST_F(Receives, KeepMessagesHiddenWhileTheyWaitForASlot) {
     gate.open();
     EXPECT_EQ(sorted(seen.await(10)), numbers(10));
     EXPECT_EQ(stop(worker), 0);
+}
+
+TEST_F(Receives, HideWhatIsKeptOutsideTheWindowUntilTheyClose) {
+    create_queue(name, Json::object({{"VisibilityTimeout", "3"}}));
+    queue.publish_all(numbers(2000));
+    kafka_test::Recorder inbox;
+    const auto driver = millrace::driver::open(millrace::Url::parse(url));
+    const auto consumer = driver->consume({.name = name, .looking = true}, millrace::driver::Declare::no, inbox);
+    consumer->window({500, 1U << 24U, true});
+    for (std::size_t at = 0; at < 2000; at += 500) {
+        ASSERT_TRUE(eventually([&] { return inbox.told().items.size() == at + 500; }));
+        const auto items = inbox.told().items;
+        consumer->settle(kafka_test::keeps(std::span{items}.subspan(at)));
+    }
+    EXPECT_THAT(queue.receive(1, 6s), IsEmpty());
+    consumer->probe(1);
+    EXPECT_TRUE(eventually([&] { return inbox.told().probe == 1; }));
+    EXPECT_EQ(inbox.told().backlog, millrace::driver::Backlog::none);
+    EXPECT_EQ(inbox.told().items.size(), 2000U);
+    EXPECT_TRUE(consumer->close(steady_clock::now() + 30s));
+    EXPECT_EQ(queue.stats().ready, 2000U);
 }
 
 TEST_F(Receives, TellTheHandlerWhenALeaseHasRunOut) {

@@ -167,6 +167,21 @@ TEST_F(Groups, AreNotDisturbedByAPeek) {
     EXPECT_EQ(queue.stats().ready, 2U);
 }
 
+TEST_F(Groups, NeverCommitPastWhatIsKeptAndDoNotCountItAsLeft) {
+    queue.publish_all(numbers(3000));
+    for (const bool looking : {true, false}) {
+        Member member{url, {.name = name, .looking = looking}, 1000};
+        for (std::size_t at = 0; at < 3000; at += 1000) {
+            const auto items = member.await(at + 1000);
+            member.consumer->settle((looking || at == 1000 ? keeps : acks)(std::span{items}.subspan(at, 1000)));
+        }
+        EXPECT_EQ(member.probe(), Backlog::none);
+        EXPECT_TRUE(member.consumer->close(in(patience)));
+    }
+    EXPECT_EQ(committed(), 1000);
+    EXPECT_EQ(queue.stats().ready, 1000U);
+}
+
 TEST_F(Groups, SayWhetherRecordsAreLeftEvenWithAWindowOfZero) {
     Member member{url, {.name = name}, 0};
     EXPECT_EQ(member.probe(), Backlog::none);

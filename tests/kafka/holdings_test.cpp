@@ -53,6 +53,20 @@ TEST_F(KafkaHoldings, DeliverWhatWasReleasedFirstAndNeverCommitPastIt) {
     EXPECT_EQ(delivered({1, 1000}).back().token, items[0].token);
 }
 
+TEST_F(KafkaHoldings, HoldNothingOfWhatIsKeptAndNeverCommitPastIt) {
+    fetch(6);
+    const auto items = delivered({5, 1000});
+    for (const auto i : {4, 1, 3, 0, 2})
+        holdings.settle({{{items[i].token, i == 0 || i == 2 ? Verb::ack : Verb::keep}}});
+    EXPECT_EQ(holdings.places().at(0), (Place{1, {{2, 3}}}));
+    const auto last = delivered({1, 1000}).back();
+    EXPECT_EQ(last.token.sequence, 5U);
+    holdings.settle({{{last.token, Verb::keep}}});
+    EXPECT_EQ(holdings.places().at(0), (Place{1, {{2, 3}}}));
+    EXPECT_FALSE(holdings.has_waiting() || holdings.has_unsettled());
+    EXPECT_TRUE(inbox.told().storage.front().expired());
+}
+
 TEST_F(KafkaHoldings, IgnoreTokensFromBeforeAPartitionWasRevoked) {
     fetch(3);
     const auto old = delivered(wide);

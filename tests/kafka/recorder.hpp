@@ -69,4 +69,10 @@ inline std::vector<millrace::driver::Settlement> acks(std::span<const millrace::
     return all;
 }
 
+inline std::vector<millrace::driver::Settlement> keeps(std::span<const millrace::driver::Incoming> items) {
+    auto all = acks(items);
+    for (auto& each : all) each.verb = millrace::driver::Settlement::Verb::keep;
+    return all;
+}
+
 }  // namespace kafka_test

@@ -161,7 +161,7 @@ private:
     std::size_t room() const {
         // Acks that SQS is not taking must not pile up.
         if (leases_.unconfirmed() > deepest_window) return 0;
-        auto taken = leases_.held();
+        auto taken = leases_.unsettled();
         for (const auto& poll : polls_) taken += poll.asked;
         return window_.messages - std::min<std::size_t>(taken, window_.messages);
     }

@@ -56,6 +56,30 @@ public:
         return topology_.depth(address, deadline);
     }
 
+    std::vector<driver::Need> needs(const Address& address, driver::Use use) override {
+        const auto& settings = client_.settings();
+        const auto name = name_of(address, settings);
+        if (address.kind == Address::Kind::topic)
+            return {{"SNS topic " + quote(name.name), "sns:Publish", name.location.empty() ? "sns:CreateTopic" : ""}};
+
+        driver::Need queue{"SQS queue " + quote(name.name), name.location.empty() ? "sqs:GetQueueUrl, " : "",
+                           name.exact ? "" : "sqs:CreateQueue"};
+        if (use == driver::Use::publish) {
+            queue.to_use += "sqs:SendMessage";
+            return {queue};
+        }
+        queue.to_use += "sqs:ReceiveMessage, sqs:ChangeMessageVisibility";
+        if (!address.looking) queue.to_use += ", sqs:DeleteMessage";
+        if (address.kind != Address::Kind::group) return {queue};
+
+        if (!name.exact) queue.to_create += ", sqs:GetQueueAttributes, sqs:SetQueueAttributes";
+        const auto topic = topic_named(address.name, settings);
+        return {queue,
+                {"SNS topic " + quote(topic.name), "",
+                 fmt::format("{}sns:Subscribe, sns:ListSubscriptionsByTopic, sns:GetSubscriptionAttributes",
+                             topic.location.empty() ? "sns:CreateTopic, " : "")}};
+    }
+
 private:
     Client client_;
     Topology topology_{client_};

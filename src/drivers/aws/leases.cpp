@@ -15,6 +15,9 @@ constexpr std::size_t most_calls = 32;
 /// While a call is under way, a batch that is not full waits this long for more.
 constexpr auto settle_linger = 10ms;
 
+/// Each of this many kept messages adds a second to a renewal, so that a whole queue takes under 100 calls a second.
+constexpr std::size_t kept_per_second = 400;
+
 }  // namespace
 
 void Leases::attach(std::string queue_url, std::chrono::seconds term) {
@@ -31,6 +34,12 @@ void Leases::settle(driver::Settlement settlement) {
     const auto found = held_.find(settlement.token.sequence);
     if (found == held_.end() || settlement.token.epoch != 0) return;
     auto& lease = found->second;
+    kept_ -= lease.kept ? 1 : 0;
+    lease.kept = settlement.verb == driver::Settlement::Verb::keep;
+    if (lease.kept) {
+        ++kept_;
+        return;
+    }
     const auto verb = settlement.verb == driver::Settlement::Verb::ack ? remove : release;
     waiting_[verb].push_back({std::move(lease.handle), settlements_++, lease.expires});
     ++unconfirmed_;
@@ -49,8 +58,11 @@ void Leases::lose_all() {
 }
 
 void Leases::lose(std::uint64_t sequence) {
-    held_.erase(sequence);
-    inbox_->lost({.sequence = sequence}, {.sequence = sequence});
+    if (held_.extract(sequence).mapped().kept) {
+        --kept_;
+    } else {
+        inbox_->lost({.sequence = sequence}, {.sequence = sequence});
+    }
 }
 
 bool Leases::confirmed_up_to(std::uint64_t mark) const {
@@ -69,17 +81,28 @@ Instant Leases::step(Instant now, Pace pace) {
         return reply.has_value();
     });
     if (now >= review_at_) review(now);
-    // A message whose lease has run out is back already, and may be another worker's.
-    unconfirmed_ -= std::erase_if(waiting_[release], [now](const Change& change) { return change.expires <= now; });
-    std::erase_if(waiting_[renew], [this](const Change& change) { return !held_.contains(change.number); });
+    drop_needless(renew, now);
+    drop_needless(release, now);
     if (now < resume_at_) return std::min(resume_at_, review_at_);
     return std::min(
         {dispatch(renew, now, pace), dispatch(remove, now, pace), dispatch(release, now, pace), review_at_});
 }
 
+// Only from the front, since a whole queue may be waiting.
+void Leases::drop_needless(Verb verb, Instant now) {
+    auto& waiting = waiting_[verb];
+    while (verb == renew && !waiting.empty() && !held_.contains(waiting.front().number)) waiting.pop_front();
+    // A message whose lease has run out is back already, and may be another worker's.
+    for (; verb == release && !waiting.empty() && waiting.front().expires <= now; --unconfirmed_) waiting.pop_front();
+}
+
+std::chrono::seconds Leases::renewal_term() const {
+    return std::max(term_, std::chrono::seconds{static_cast<std::int64_t>(kept_ / kept_per_second)});
+}
+
 void Leases::review(Instant now) {
     review_at_ = never;
-    const Duration term = term_;
+    const Duration term = renewal_term();
     for (auto at = held_.begin(); at != held_.end();) {
         auto& [sequence, lease] = *at++;
         if (lease.expires <= now) {
@@ -89,7 +112,11 @@ void Leases::review(Instant now) {
         // Those that are nearly due go too, and fill the batch.
         if (!lease.renewing && lease.expires - now <= term * 2 / 3) {
             lease.renewing = true;
-            if (now - lease.received < longest_hold) waiting_[renew].push_back({lease.handle, sequence});
+            auto& waiting = waiting_[renew];
+            // One that is still on its first, short term cannot wait behind thousands.
+            if (now - lease.received < longest_hold)
+                waiting.insert(lease.expires - now < term / 3 ? waiting.begin() : waiting.end(),
+                               {lease.handle, sequence});
         }
         review_at_ = std::min(review_at_, lease.renewing ? lease.expires : lease.expires - term / 2);
     }
@@ -108,14 +135,15 @@ Instant Leases::dispatch(Verb verb, Instant now, Pace pace) {
         auto& batch = calls_.emplace_back();
         batch.verb = verb;
         batch.started = last_call_ = now;
-        const auto ending =
-            verb == remove ? "}" : fmt::format(R"(,"VisibilityTimeout":{}}})", verb == renew ? term_.count() : 0);
+        batch.term = verb == renew ? renewal_term() : 0s;
+        const auto ending = verb == remove ? "}" : fmt::format(R"(,"VisibilityTimeout":{}}})", batch.term.count());
         std::string entries = R"("Entries":[)";
         for (std::size_t i = 0; i < batch_size && !waiting.empty(); ++i) {
             entries += fmt::format(R"({}{{"Id":"{}","ReceiptHandle":)", i == 0 ? "" : ",", i);
             append_string(entries, batch.changes.emplace_back(std::move(waiting.front())).handle);
             entries += ending;
             waiting.pop_front();
+            drop_needless(verb, now);
         }
         const auto* action = verb == remove ? "DeleteMessageBatch" : "ChangeMessageVisibilityBatch";
         batch.call.emplace(*client_, queue_request(action, queue_url_, entries + ']'), now);
@@ -139,7 +167,7 @@ void Leases::conclude(Batch& batch, const Reply& reply, Instant now) {
             waiting_[verb].push_front(std::move(change));
             any_again = true;
         } else if (verb == renew) {
-            renewed(change, error, batch.started);
+            renewed(change, error, batch);
         } else {
             --unconfirmed_;
             if (error && verb == remove && !reply.failed_with(ErrorCode::not_found)) spoiled_until_ = now + term_;
@@ -150,7 +178,7 @@ void Leases::conclude(Batch& batch, const Reply& reply, Instant now) {
     if (any_again && now >= resume_at_) resume_at_ = now + std::min(backoff_.next(), Duration{term_} / 8);
 }
 
-void Leases::renewed(const Change& change, const std::optional<Error>& error, Instant started) {
+void Leases::renewed(const Change& change, const std::optional<Error>& error, const Batch& batch) {
     const auto found = held_.find(change.number);
     if (found == held_.end()) return;
     if (error) {
@@ -158,8 +186,8 @@ void Leases::renewed(const Change& change, const std::optional<Error>& error, In
         return;
     }
     found->second.renewing = false;
-    found->second.expires = started + term_;
-    review_at_ = std::min(review_at_, started + Duration{term_} / 2);
+    found->second.expires = batch.started + batch.term;
+    review_at_ = std::min(review_at_, batch.started + Duration{batch.term} / 2);
 }
 
 }  // namespace millrace::aws

@@ -17,8 +17,8 @@ namespace millrace::aws {
 /// SQS hides a message for 12 hours at most, counted from its receipt, and refuses a renewal that would pass that.
 inline constexpr Duration longest_hold = std::chrono::hours{12} - std::chrono::minutes{2};
 
-/// The messages that one consumer has received: it keeps them hidden until they are settled, and then deletes or
-/// releases them. Used under the client's lock.
+/// The messages that one consumer has received: it keeps them hidden until it deletes or releases
+/// them. Used under the client's lock.
 class Leases {
 public:
     Leases(Client& client, driver::Inbox& inbox) : client_(&client), inbox_(&inbox) {}
@@ -51,7 +51,8 @@ public:
     /// A failure that trying again will not mend, once.
     std::optional<Error> take_refusal() { return std::exchange(refusal_, {}); }
 
-    std::size_t held() const { return held_.size(); }
+    /// How many have not been settled.
+    std::size_t unsettled() const { return held_.size() - kept_; }
 
     /// How many settlements SQS has yet to confirm.
     std::size_t unconfirmed() const { return unconfirmed_; }
@@ -69,7 +70,7 @@ private:
     struct Lease {
         std::string handle{};
         Instant received{}, expires{};
-        bool renewing = false;
+        bool renewing = false, kept = false;
     };
 
     struct Change {
@@ -82,14 +83,17 @@ private:
         Verb verb = renew;
         std::vector<Change> changes;
         Instant started;
+        std::chrono::seconds term{};  ///< Of a renewal.
         std::optional<Call> call;
     };
 
+    std::chrono::seconds renewal_term() const;
     void review(Instant now);
+    void drop_needless(Verb verb, Instant now);
     void lose(std::uint64_t sequence);
     Instant dispatch(Verb verb, Instant now, Pace pace);
     void conclude(Batch& batch, const Reply& reply, Instant now);
-    void renewed(const Change& change, const std::optional<Error>& error, Instant started);
+    void renewed(const Change& change, const std::optional<Error>& error, const Batch& batch);
     std::size_t under_way(Verb verb) const;
 
     Client* client_;
@@ -99,7 +103,7 @@ private:
 
     std::map<std::uint64_t, Lease> held_;
     std::uint64_t next_sequence_ = 1, settlements_ = 0;
-    std::size_t unconfirmed_ = 0;
+    std::size_t kept_ = 0, unconfirmed_ = 0;
     std::array<std::deque<Change>, 3> waiting_;  // For each verb.
     std::array<bool, 3> has_worked_{};
     std::list<Batch> calls_;

@@ -131,6 +131,15 @@ public:
         return {.ready = lag, .delayed = 0};
     }
 
+    std::vector<driver::Need> needs(const Address& address, driver::Use use) override {
+        const auto topic = "topic " + quote(address.name);
+        if (use == driver::Use::publish) return {{topic, "Write", "Create"}};
+        std::vector<driver::Need> all{{topic, "Read", "Create"}};
+        if (!address.ephemeral)
+            all.push_back({"group " + quote(group_of(address)), address.looking ? "Describe" : "Read"});
+        return all;
+    }
+
 private:
     const Settings settings_;
     Admin admin_;

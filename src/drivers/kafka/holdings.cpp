@@ -97,9 +97,13 @@ std::size_t Holdings::settle_run(std::span<const driver::Settlement> settlements
         bytes += item.record.body.size();
         if (verb == driver::Settlement::Verb::release) {
             released_.emplace(token, Batch{{&item, 1}, run.batch.storage});
+            continue;
+        }
+        --run.open;
+        if (verb == driver::Settlement::Verb::keep) {
+            partition->mark.keep(offset_of(token));
         } else {
             partition->mark.finish(offset_of(token));
-            --run.open;
         }
     }
     partition->out -= count;

@@ -10,8 +10,8 @@
 
 namespace millrace::kafka {
 
-/// The records that one consumer has fetched and not finished. Kafka cannot take a single record back, so they are
-/// kept here, and a released one is delivered again from here. No I/O, and one thread.
+/// The records that one consumer has fetched and not finished. Kafka cannot take a single record back, so they
+/// stay here, and a released one is delivered again from here. No I/O, and one thread.
 class Holdings {
 public:
     struct Run {

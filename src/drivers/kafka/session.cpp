@@ -45,8 +45,8 @@ Partitions partitions_of(const Places& places) {
 Session::Session(Reader& reader, Partitions partitions)
     : reader_(reader),
       topic_(reader.address.name),
-      in_group_(!reader.address.ephemeral),
-      has_commits_(in_group_ || reader.address.kind == driver::Address::Kind::queue),
+      in_group_(!reader.address.ephemeral && !reader.address.looking),
+      has_commits_(!reader.address.ephemeral),
       client_(reader.settings, Role::consumer, conf(), this),
       events_(rd_kafka_queue_get_consumer(client_.get())),
       intake_(reader.settings, client_, topic_, reader.holdings, reader.mailbox.bell),
@@ -118,6 +118,12 @@ void Session::run() {
 void Session::read_orders() {
     if (reader_.orders.window.messages > 0) last_wanted_ = steady_clock::now();
     reader_.mailbox.read(reader_.orders);
+    // Outside a group nothing is committed, and what was kept must stay out of a later session's sight too.
+    if (!in_group_) {
+        for (auto& [token, verb] : reader_.orders.settlements) {
+            if (verb == driver::Settlement::Verb::keep) verb = driver::Settlement::Verb::ack;
+        }
+    }
     reader_.holdings.settle(reader_.orders.settlements);
 }
 
@@ -216,7 +222,11 @@ Places Session::recorded(const Partitions& partitions) {
     if (!has_commits_) return reader_.remembered;
     if (partitions.empty()) return {};
     const auto& group = group_of(reader_.address);
-    if (!in_group_) return reader_.admin.places(group, topic_, partitions, reader_.patience());
+    if (!in_group_) {
+        auto places = reader_.remembered;
+        places.merge(reader_.admin.places(group, topic_, partitions, reader_.patience()));
+        return places;
+    }
     const auto list = list_of(topic_, partitions);
     const auto code = outcome(rd_kafka_committed(client_.get(), list.get(), request_ms), list.get());
     if (code != ok) throw error_from(code).with_context("cannot read the offsets of group " + quote(group));

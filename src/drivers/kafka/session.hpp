@@ -32,12 +32,12 @@ struct Reader {
     Orders orders;
     std::uint64_t probe_answered = 0;
     bool has_started = false;  ///< It has had its first places, so from now on nothing may be skipped.
-    Places remembered;         ///< Where earlier sessions got to. An ephemeral group has these in place of commits.
+    Places remembered;         ///< Where earlier sessions got to. They stand in for commits outside a group.
 };
 
-/// One consumer instance, from joining its group to leaving it. An ephemeral address joins no group and commits
-/// nothing: an ephemeral group reads every partition from its end, and an ephemeral queue from where the real group has
-/// got to.
+/// One consumer instance, from joining its group to leaving it. Two kinds of reader join no group and commit
+/// nothing: an ephemeral group reads every partition from its end, and one that is only looking from where the group
+/// has got to.
 class Session {
 public:
     Session(Reader& reader, Partitions partitions);

@@ -95,13 +95,29 @@ void Watermark::finish(std::int64_t offset) {
     }
 }
 
+void Watermark::keep(std::int64_t offset) {
+    if (!is_open(offset)) return;
+    finish(offset);
+    auto range = range_for(kept_, offset);
+    if (range != kept_.end() && range->first == offset + 1) {
+        range->first = offset;
+    } else {
+        range = kept_.insert(range, {offset, offset + 1});
+    }
+    if (range == kept_.begin() || std::prev(range)->end != offset) return;
+    std::prev(range)->end = range->end;
+    kept_.erase(range);
+}
+
 bool Watermark::is_open(std::int64_t offset) const {
     const auto range = range_for(open_, offset);
     return range != open_.end() && range->first <= offset;
 }
 
 Place Watermark::place() const {
-    Place place{open_.empty() ? next_ : open_.front().first};
+    std::vector<Range> unfinished;
+    std::ranges::merge(open_, kept_, std::back_inserter(unfinished), {}, &Range::first, &Range::first);
+    Place place{unfinished.empty() ? next_ : unfinished.front().first};
     const auto add = [&place](Range range) {
         if (range.first >= range.end) return;
         auto& reached = place.finished.empty() ? place.offset : place.finished.back().end;
@@ -111,8 +127,8 @@ Place Watermark::place() const {
             reached = std::max(reached, range.end);
         }
     };
-    for (std::size_t i = 0; i < open_.size(); ++i)
-        add({open_[i].end, i + 1 < open_.size() ? open_[i + 1].first : next_});
+    for (std::size_t i = 0; i < unfinished.size(); ++i)
+        add({unfinished[i].end, i + 1 < unfinished.size() ? unfinished[i + 1].first : next_});
     for (const auto& range : ahead_) add(range);
     return place;
 }

@@ -52,14 +52,17 @@ public:
     /// Does nothing unless the offset is open.
     void finish(std::int64_t offset);
 
-    /// Whether it was admitted and is not finished.
+    /// It is no longer open, but will never be finished, so no commit passes it. Does nothing unless it is open.
+    void keep(std::int64_t offset);
+
+    /// Whether it was admitted, and is neither finished nor kept.
     bool is_open(std::int64_t offset) const;
 
     std::int64_t next() const { return next_; }
     Place place() const;
 
 private:
-    std::deque<Range> open_;  // Ascending.
+    std::deque<Range> open_, kept_;  // Ascending.
     std::int64_t next_;
     std::deque<Range> ahead_;  // What an earlier reader finished, from `next_` on.
 };
