@@ -1,4 +1,11 @@
-add_executable(millrace_command main.cpp output.cpp publish.cpp read.cpp stats.cpp target.cpp)
+add_executable(millrace_command
+  command.cpp
+  main.cpp
+  output.cpp
+  publish.cpp
+  read.cpp
+  stats.cpp
+  target.cpp)
 millrace_own_target(millrace_command)
 set_target_properties(millrace_command PROPERTIES
   OUTPUT_NAME millrace
@@ -9,4 +16,4 @@ millrace_dependency(CLI11 TARGETS CLI11::CLI11 DEBIAN libcli11-dev FOR millrace_
 millrace_dependency(fmt TARGETS fmt::fmt DEBIAN libfmt-dev FOR millrace_command)
 
 # It runs once, and CLI11 is slow to optimise.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

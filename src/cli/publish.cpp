@@ -31,6 +31,15 @@ struct Codec<JsonText> {
 namespace cli {
 namespace {
 
+struct Publish {
+    std::string name;
+    std::optional<std::string> body, file;  ///< With neither, each line of stdin is a message.
+    std::vector<std::string> headers;
+    std::optional<std::string> event;
+    std::string version;
+    PublishOptions options;
+};
+
 [[noreturn]] void refuse(const std::string& why) { throw Error{ErrorCode::invalid_argument, why}; }
 
 /// Without what an editor may have saved around it.
@@ -67,8 +76,8 @@ public:
             if (equals == std::string::npos) refuse("--header takes NAME=VALUE");
             options_.headers[header.substr(0, equals)] = header.substr(equals + 1);
         }
-        event_options_ = {command.version, options_.key, options_.headers,
-                          options_.delay,  options_.id,  options_.routing_key};
+        event_options_ = {command.version,      options_.key,      options_.headers, options_.delay,     options_.id,
+                          options_.routing_key, options_.priority, options_.unique,  options_.unique_for};
         // A group that is named gets these messages even if it has never run.
         if (!target.group.empty()) handle_.declare();
     }
@@ -131,13 +140,40 @@ void send_lines(Sender& sender) {
         throw Error{ErrorCode::unavailable, fmt::format("{} published, but then stdin failed", tally.confirmed)};
 }
 
+void send_all(const Publish& publish, const Target& target) {
+    Sender sender{publish, target};
+    if (!publish.body && !publish.file) return send_lines(sender);
+    sender.send(publish.body ? *publish.body : read_file(*publish.file));
+    sender.flush();
+}
+
 }  // namespace
 
-void Publish::run(const Target& target) const {
-    Sender sender{*this, target};
-    if (!body && !file) return send_lines(sender);
-    sender.send(body ? *body : read_file(*file));
-    sender.flush();
+void add_publish(Command program) {
+    auto command = program.subcommand("publish", "Publish BODY, a file, or each line of stdin",
+                                      R"(millrace publish orders '{"id":1}' --key customer-7)");
+    auto& publish = command.state<Publish>();
+    auto& options = publish.options;
+    command.text("NAME", publish.name, "The queue or topic").required();
+    const auto body = command.text("BODY", publish.body, "The message");
+    command.text("--file PATH", publish.file, "Send this file's bytes as one message").excludes(body);
+    command.texts("--header K=V", publish.headers, "Add a header; may be repeated");
+    command.text("--key K", options.key, "What the message is about");
+    command.text("--id ID", options.id, "Its id (a new one)");
+    command.duration("--delay TIME", options.delay, "Deliver it no sooner than this, as in 5s");
+    command.text("--routing-key K", options.routing_key, "What a topic's bindings match");
+    command.number(
+        "--priority N", std::numeric_limits<int>::min(), std::numeric_limits<int>::max(),
+        [&options](auto priority) { options.priority = static_cast<int>(priority); }, "Higher goes first (0)");
+    const auto unique =
+        command.text("--unique K", options.unique, "Drop it if one with this key is waiting or running");
+    command.duration("--unique-for TIME", options.unique_for, "Hold that key for at least this long").needs(unique);
+    const auto event =
+        command.text("--event E", publish.event, "Publish this event, with the body as its JSON payload");
+    command.text("--event-version V", publish.version, "The event's version").needs(event);
+    command.text("--content-type TYPE", options.content_type, "The body's type (JSON, text or bytes, as it looks)")
+        .excludes(event);
+    command.run([&publish, &target = command.target()] { send_all(publish, target); });
 }
 
 }  // namespace cli

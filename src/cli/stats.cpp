@@ -6,13 +6,19 @@
 #include <utility>
 
 #include "commands.hpp"
+#include "output.hpp"
 
 namespace millrace::cli {
 namespace {
 
 std::string cell(std::optional<std::uint64_t> number) { return number ? std::to_string(*number) : "-"; }
 
-}  // namespace
+struct Count {
+    std::vector<std::string> names;
+    bool json = false;
+
+    void run(const Target& target) const;
+};
 
 void Count::run(const Target& target) const {
     std::size_t width = 4;
@@ -37,6 +43,17 @@ void Count::run(const Target& target) const {
         }
         print(std::exchange(text, {}));
     }
+}
+
+}  // namespace
+
+void add_stats(Command program) {
+    auto command = program.subcommand("stats", "Count ready, in-flight, delayed and dead messages",
+                                      "millrace stats orders invoices");
+    auto& count = command.state<Count>();
+    command.texts("NAME", count.names, "Queues or topics").required();
+    command.flag("--json", count.json, "One object a line");
+    command.run([&count, &target = command.target()] { count.run(target); });
 }
 
 }  // namespace millrace::cli
