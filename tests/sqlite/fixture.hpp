@@ -33,6 +33,11 @@ using Counts = std::vector<std::uint64_t>;
 inline millrace::Deadline soon() { return deadline_in(30s); }
 
 inline Address jobs() { return {.name = "jobs"}; }
+inline Address topic() { return {.kind = Address::Kind::topic, .name = "users"}; }
+
+inline Address group(std::string name, Texts bindings = {}) {
+    return {.kind = Address::Kind::group, .name = "users", .group = std::move(name), .bindings = std::move(bindings)};
+}
 
 /// "0", "1" and so on, padded with spaces to `size`.
 Texts numbered(std::size_t count, std::size_t size = 0);

@@ -10,12 +10,6 @@ namespace {
 using support::fails_with;
 using testing::IsEmpty;
 
-Address topic() { return {.kind = Address::Kind::topic, .name = "users"}; }
-
-Address group(std::string name, Texts bindings = {}) {
-    return {.kind = Address::Kind::group, .name = "users", .group = std::move(name), .bindings = std::move(bindings)};
-}
-
 Outgoing routed(std::string_view key) { return {.record = {.body = key, .routing_key = key}}; }
 
 TEST_F(Sqlite, EveryFieldOutlivesTheDriver) {

@@ -14,6 +14,8 @@ target_sources(millrace_objects PRIVATE
   messages.cpp
   parcel.cpp
   producer.cpp
+  routes.cpp
   store.cpp
+  unique.cpp
   watchdog.cpp
   writer.cpp)

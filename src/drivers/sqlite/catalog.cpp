@@ -24,17 +24,8 @@ Queue queue_from(const Query& row) {
 
 bool is_abandoned(Store& store, Owner owner) { return owner != 0 && !store.locks().pulse(owner); }
 
-// Removes the ephemeral groups whose consumers have gone.
-void sweep(Store& store) {
-    std::vector<std::int64_t> abandoned;
-    for (auto rows = store.database().query("SELECT id, owner FROM queues WHERE owner != 0"); rows.next();) {
-        if (is_abandoned(store, rows.integer(1))) abandoned.push_back(rows.integer(0));
-    }
-    for (const auto id : abandoned) drop(store, id);
-}
-
 Queue create_queue(Store& store, const Address& address, Owner owner) {
-    sweep(store);
+    drop_abandoned(store);
     // The lowest free id, since ephemeral groups come and go for ever and ids are few.
     const auto id = store.database().integer(
         "SELECT id + 1 FROM (SELECT 0 AS id UNION ALL SELECT id FROM queues) "
@@ -43,7 +34,8 @@ Queue create_queue(Store& store, const Address& address, Owner owner) {
         throw file_error(ErrorCode::too_large, store.database().path(),
                          fmt::format("it already has {} queues; use another file", highest_queue_id));
     }
-    const Queue queue{.id = *id, .head = first_position(*id), .tail = first_position(*id), .owner = owner};
+    const auto start = lane_of(*id, 0).first;
+    const Queue queue{.id = *id, .head = start, .tail = start, .owner = owner};
     const auto name = address.queue_name();
     store.database().run("INSERT INTO queues VALUES (?1, ?2, ?3, ?3, 0, ?4, 0)", queue.id, name, queue.head, owner);
     return queue;
@@ -78,6 +70,7 @@ bool is_only_a_topic(const Address& address) { return address.kind == Address::K
 }  // namespace
 
 std::string name_of(const Address& address) {
+    if (address.kind == Address::Kind::replies) return "reply queue";
     if (address.kind == Address::Kind::queue) return "queue " + quote(address.name);
     if (address.kind == Address::Kind::topic) return "topic " + quote(address.name);
     return fmt::format("group {} of topic {}", quote(address.group), quote(address.name));
@@ -102,12 +95,14 @@ bool topic_exists(Store& store, const std::string& topic) {
 }
 
 bool is_declared(Store& store, const Address& address) {
+    if (address.kind == Address::Kind::replies) return true;
     if (is_only_a_topic(address)) return topic_exists(store, address.name);
     const auto queue = find_queue(store, address);
     return queue && missing_bindings(store, address, *queue).empty();
 }
 
 void declare(Store& store, const Address& address) {
+    if (address.kind == Address::Kind::replies) return;
     if (address.kind != Address::Kind::queue) {
         store.database().run("INSERT OR IGNORE INTO topics VALUES (?)", address.name);
     }
@@ -133,8 +128,17 @@ void drop(Store& store, std::int64_t queue_id) {
     database.run("DELETE FROM messages WHERE position BETWEEN ? AND ?", first, last);
     database.run("DELETE FROM claims WHERE first BETWEEN ? AND ?", first, last);
     database.run("DELETE FROM delayed WHERE queue = ?", queue_id);
+    database.run("DELETE FROM unique_keys WHERE queue = ?", queue_id);
     database.run("DELETE FROM bindings WHERE queue = ?", queue_id);
     database.run("DELETE FROM queues WHERE id = ?", queue_id);
+}
+
+void drop_abandoned(Store& store) {
+    std::vector<std::int64_t> abandoned;
+    for (auto rows = store.database().query("SELECT id, owner FROM queues WHERE owner != 0"); rows.next();) {
+        if (is_abandoned(store, rows.integer(1))) abandoned.push_back(rows.integer(0));
+    }
+    for (const auto id : abandoned) drop(store, id);
 }
 
 std::vector<Group> groups_of(Store& store, const std::string& topic) {

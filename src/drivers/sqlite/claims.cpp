@@ -5,6 +5,7 @@
 
 #include "drivers/sqlite/keys.hpp"
 #include "drivers/sqlite/messages.hpp"
+#include "drivers/sqlite/unique.hpp"
 
 namespace millrace::sqlite {
 namespace {
@@ -33,7 +34,7 @@ std::optional<Claim> claim_at(Store& store, Position position) {
     return found && found->last >= position ? found : std::nullopt;
 }
 
-std::optional<Claim> first_returned(Store& store, const Queue& queue, Position from = 0) {
+std::optional<Claim> first_returned(Store& store, const Queue& queue, Position from) {
     return first_of(
         store.database().query("SELECT * FROM claims INDEXED BY claims_by_owner "
                                "WHERE first >> 46 = ? AND owner = 0 AND first >= ? ORDER BY first LIMIT 1",
@@ -112,8 +113,11 @@ public:
 
     Claimed finish(Queue& queue) {
         for (const auto& run : runs_) put(store_, run);
-        // Rows that an operator deleted were never discounted, and would count against max_bytes for ever.
-        if (runs_.empty() && queue.bytes != 0 && is_empty(store_, queue)) queue.bytes = 0;
+        // Rows that an operator deleted were never discounted, and would count and hold their keys for ever.
+        if (runs_.empty() && queue.bytes != 0 && is_empty(store_, queue)) {
+            queue.bytes = 0;
+            let_go_of_all_keys(store_, queue);
+        }
         return std::move(claimed_);
     }
 
@@ -155,12 +159,13 @@ private:
 Claimed claim(Store& store, Queue& queue, Owner owner, Room room) {
     Taker taker{store, owner, room};
     while (taker.hungry()) {
-        const auto returned = first_returned(store, queue);
-        if (!returned) {
-            queue.head = taker.read({.first = queue.head, .last = queue.tail - 1});
-            break;
+        const auto ready = first_ready(store, queue, 0);
+        if (!ready) break;
+        if (ready->first == queue.head) {
+            queue.head = taker.read(*ready);
+        } else {
+            taker.take_back(*ready, {.first = ready->first, .last = ready->last});
         }
-        taker.take_back(*returned, {.first = returned->first, .last = returned->last});
     }
     return taker.finish(queue);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 // Who holds which messages. A claim is a range of positions, so taking a thousand messages writes one small row and
-// never touches a body. A claim with no owner holds messages that have come back or were passed over.
+// never touches a body. A claim with no owner holds messages that have come back, were passed over or have a priority.
 //
 // These need an open transaction, and a Writing if they change anything.
 

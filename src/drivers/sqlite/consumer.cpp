@@ -5,10 +5,12 @@
 #include <mutex>
 #include <utility>
 
+#include "core/random_name.hpp"
 #include "drivers/sqlite/claims.hpp"
 #include "drivers/sqlite/holdings.hpp"
 #include "drivers/sqlite/leases.hpp"
 #include "drivers/sqlite/messages.hpp"
+#include "drivers/sqlite/unique.hpp"
 
 namespace millrace::sqlite {
 namespace {
@@ -59,6 +61,8 @@ public:
         return closed_.value_or(false);
     }
 
+    std::string reply_address() const { return address_.kind == driver::Address::Kind::replies ? address_.name : ""; }
+
     Declare declares() const override { return orders_.closing ? Declare::no : declare_; }
     bool listens() const override { return true; }
 
@@ -95,7 +99,7 @@ public:
         note_backlog(store, *queue);
         if (!outcome_.backlog || room().messages == 0) return false;
         if (!looking() || is_due()) return true;
-        fetch(store, *queue);
+        fetch(store, *queue, room());
         note_backlog(store, *queue);
         return false;
     }
@@ -111,9 +115,9 @@ public:
         }
         auto queue = subscribe(store);
         leases_.evict_expired(store, queue);
-        if (room().messages > 0) {
-            promote(store, queue);
-            fetch(store, queue);
+        if (auto free = room(); free.messages > 0) {
+            free.messages = std::min(free.messages, promote(store, queue));
+            fetch(store, queue, free);
             save(store, queue);
         }
         note_backlog(store, queue);
@@ -203,11 +207,11 @@ private:
 
     bool is_due() const { return outcome_.due && *outcome_.due <= wall_now(); }
 
-    void fetch(Store& store, Queue& queue) {
+    void fetch(Store& store, Queue& queue, Room free) {
         if (looking()) {
-            outcome_.claimed = peek(store, queue, outcome_.unseen, room());
+            outcome_.claimed = peek(store, queue, outcome_.unseen, free);
         } else {
-            outcome_.claimed = (address_.ordered ? claim_in_order : claim)(store, queue, owner_, room());
+            outcome_.claimed = (address_.ordered ? claim_in_order : claim)(store, queue, owner_, free);
         }
     }
 
@@ -240,7 +244,10 @@ private:
     void write_settlements(Store& store) const {
         const auto& runs = holdings_.runs();
         if (runs.empty()) return;
-        for (const auto& run : runs) sqlite::settle(store, owner_, run.first, run.last, run.verb);
+        for (const auto& run : runs) {
+            if (run.unique && run.verb == driver::Settlement::Verb::ack) let_go_of_keys(store, run.first, run.last);
+            sqlite::settle(store, owner_, run.first, run.last, run.verb);
+        }
         discount(store, runs.front().first, holdings_.freed());
         // An ack may free a key that another consumer waits for.
         const auto queue = address_.ordered ? own_queue(store) : std::nullopt;
@@ -300,6 +307,7 @@ public:
     void settle(std::span<const driver::Settlement> settlements) override { receiver_->settle(settlements); }
     void probe(std::uint64_t ticket) override { receiver_->probe(ticket); }
     bool close(Deadline deadline) override { return receiver_->close(deadline); }
+    std::string reply_address() override { return receiver_->reply_address(); }
 
 private:
     std::shared_ptr<Receiver> receiver_;
@@ -309,7 +317,11 @@ private:
 
 std::unique_ptr<driver::Consumer> make_consumer(Writer& writer, const driver::Address& address, Declare declare,
                                                 driver::Inbox& inbox) {
-    auto receiver = std::make_shared<Receiver>(writer, address, declare, inbox);
+    auto own = address;
+    if (address.kind == driver::Address::Kind::replies) {
+        own = {.kind = address.kind, .name = "millrace.reply." + random_name(), .ephemeral = true};
+    }
+    auto receiver = std::make_shared<Receiver>(writer, std::move(own), declare, inbox);
     writer.join(receiver);
     return std::make_unique<ConsumerHandle>(std::move(receiver));
 }

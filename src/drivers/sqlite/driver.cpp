@@ -70,10 +70,14 @@ public:
             writing.commit();
         });
         return {.destination = fmt::format("{} in {}", name_of(address), quote(settings_.path)),
-                .durable = !address.ephemeral,
+                .durable = !address.ephemeral && address.kind != Address::Kind::replies,
                 .counts_deliveries = true,
                 .elastic_window = true,
                 .filters = true,
+                .carries_replies = true,
+                .keeps_unique = true,
+                .min_priority = -highest_priority,
+                .max_priority = highest_priority,
                 .max_delay = std::chrono::years{100},
                 .max_bytes = max_body_bytes,
                 .max_window = 4096,

@@ -44,10 +44,11 @@ CREATE TABLE messages (
 CREATE TABLE delayed (
     serial INTEGER PRIMARY KEY,
     queue INTEGER NOT NULL,
+    priority INTEGER NOT NULL,
     due INTEGER NOT NULL,
     published INTEGER, id TEXT, key TEXT, routing_key TEXT, content_type TEXT, headers BLOB, body BLOB
 );
-CREATE INDEX delayed_by_due ON delayed (queue, due);
+CREATE INDEX delayed_by_due ON delayed (queue, priority DESC, due);
 CREATE TABLE claims (
     first INTEGER PRIMARY KEY,
     last INTEGER NOT NULL,
@@ -55,6 +56,14 @@ CREATE TABLE claims (
     deliveries INTEGER NOT NULL
 );
 CREATE INDEX claims_by_owner ON claims (first >> 46, owner);
+CREATE TABLE unique_keys (
+    queue INTEGER,
+    key TEXT,
+    holders INTEGER NOT NULL,
+    until INTEGER NOT NULL,
+    PRIMARY KEY (queue, key)
+) WITHOUT ROWID;
+CREATE INDEX idle_keys ON unique_keys (until) WHERE holders = 0;
 )";
 
 template <class Byte>

@@ -4,6 +4,7 @@
 
 #include <millrace/driver.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -24,6 +25,24 @@ constexpr std::int64_t queue_id_of(Position position) { return position >> place
 constexpr Position first_position(std::int64_t queue_id) { return queue_id << place_bits; }
 constexpr Position last_position(std::int64_t queue_id) {
     return first_position(queue_id) | ((Position{1} << place_bits) - 1);
+}
+
+/// Positions, ends included.
+struct Range {
+    Position first = 0;
+    Position last = 0;
+};
+
+inline constexpr int highest_priority = 100;  // The lowest is its negative.
+
+/// The positions of one priority. Higher priorities come first, so that the order of positions is that of delivery.
+/// Priority 0 has most of the room, because it alone does not start again whenever it is empty.
+constexpr Range lane_of(std::int64_t queue_id, int priority) {
+    constexpr Position width = Position{1} << 37;
+    const auto from_start = first_position(queue_id) + ((highest_priority - std::max(priority, 0)) * width);
+    const auto from_end = last_position(queue_id) - ((highest_priority + std::min(priority, 0)) * width);
+    return {.first = priority < 0 ? from_end - width + 1 : from_start,
+            .last = priority > 0 ? from_start + width - 1 : from_end};
 }
 
 /// Throws `corrupt` for a file whose header is neither ours nor blank, before SQLite has had a chance to alter it.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/marks.hpp"
+
 namespace millrace::sqlite {
 
 using driver::Settlement;
@@ -13,7 +15,8 @@ void Holdings::add(Claimed& claimed) {
         held_.push_back({.sequence = sequence_,
                          .position = claimed.positions[i],
                          .bytes = item.record.body.size(),
-                         .stored = stored_size(item.record)});
+                         .stored = stored_size(item.record),
+                         .unique = !marks::value_of(item.record, driver::headers::unique).empty()});
         bytes_ += item.record.body.size();
     }
 }
@@ -80,6 +83,7 @@ void Holdings::let_go(const Held& held, Settlement::Verb verb) {
         runs_.push_back({.first = held.position, .verb = verb});
     }
     runs_.back().last = held.position;
+    runs_.back().unique = runs_.back().unique || held.unique;
 }
 
 }  // namespace millrace::sqlite

@@ -22,6 +22,7 @@ public:
         Position first = 0;
         Position last = 0;
         driver::Settlement::Verb verb = driver::Settlement::Verb::ack;
+        bool unique = false;  ///< Some of them hold unique keys.
     };
 
     /// Gives the items their tokens.
@@ -52,6 +53,7 @@ private:
         Position position = 0;
         std::size_t bytes = 0;  // Of the body.
         std::int64_t stored = 0;
+        bool unique = false;
     };
 
     driver::Token token(std::uint64_t sequence) const { return {.epoch = epoch_, .sequence = sequence}; }

@@ -48,13 +48,18 @@ std::vector<Range> with_free_keys(Store& store, const Queue& queue, Owner owner,
             ++found;
         }
     };
-    scan(store.database().query(
-        "SELECT position, key, first FROM claims INDEXED BY claims_by_owner CROSS JOIN messages "
-        "ON position BETWEEN first AND last WHERE first >> 46 = ? AND owner = 0 ORDER BY first, position",
-        queue.id));
+    const auto scan_claims = [&](Position from, Position to) {
+        scan(store.database().query(
+            "SELECT position, key, first FROM claims INDEXED BY claims_by_owner "
+            "CROSS JOIN messages ON position BETWEEN first AND last "
+            "WHERE first >> 46 = ? AND owner = 0 AND first BETWEEN ? AND ? ORDER BY first, position",
+            queue.id, from, to));
+    };
+    scan_claims(first_position(queue.id), queue.head - 1);
     scan(store.database().query(
         "SELECT position, key, ?1 FROM messages WHERE position >= ?1 AND position < ?2 ORDER BY position", queue.head,
         queue.tail));
+    scan_claims(queue.tail, last_position(queue.id));
     return ranges;
 }
 

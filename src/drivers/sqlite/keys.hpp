@@ -13,14 +13,8 @@ namespace millrace::sqlite {
 /// How many ready messages of held keys a consumer looks past.
 inline constexpr std::size_t look_ahead = 10'000;
 
-/// Positions, ends included.
-struct Range {
-    Position first = 0;
-    Position last = 0;
-};
-
 /// The first `most` ready messages whose keys no other owner holds, in queue order. Each range lies within one claim
-/// that has no owner, or wholly from the head on. Needs an open transaction.
+/// that has no owner, or wholly between the head and the tail. Needs an open transaction.
 std::vector<Range> with_free_keys(Store& store, const Queue& queue, Owner owner, std::size_t most);
 
 }  // namespace millrace::sqlite

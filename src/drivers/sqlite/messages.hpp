@@ -6,6 +6,7 @@
 #include <millrace/driver.hpp>
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -20,11 +21,12 @@ using WallTime = std::chrono::sys_time<std::chrono::microseconds>;
 inline WallTime wall_now() { return std::chrono::floor<WallTime::duration>(std::chrono::system_clock::now()); }
 
 struct Row {
-    driver::Record record;     ///< Without its headers.
-    std::string_view headers;  ///< Packed.
-    std::int64_t bytes = 0;    ///< Its `stored_size`.
+    driver::Record record;       ///< Without its headers.
+    std::string_view headers{};  ///< Packed.
+    std::int64_t bytes = 0;      ///< Its `stored_size`.
     Timestamp published;
-    std::optional<WallTime> due;
+    std::optional<WallTime> due{};
+    int priority = 0;
 };
 
 void append(Store& store, Queue& queue, const Row& row);
@@ -34,8 +36,9 @@ std::optional<WallTime> next_due(Store& store, const Queue& queue);
 
 std::int64_t count_due(Store& store, const Queue& queue);
 
-/// Moves delayed messages that are due to the tail, up to a bound that keeps the transaction short.
-void promote(Store& store, Queue& queue);
+/// Moves delayed messages that are due to the end of their priorities, the highest first, up to a bound that keeps the
+/// transaction short. Gives how many messages can now be claimed without overtaking one that it has left.
+std::size_t promote(Store& store, Queue& queue);
 
 /// Reads the messages from `first` to `last` in order. An operator may have deleted some.
 class MessageReader {

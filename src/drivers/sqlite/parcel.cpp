@@ -7,11 +7,13 @@ constexpr std::size_t first_arena_bytes = std::size_t{16} << 10;
 
 }  // namespace
 
-void Parcel::add(Send send) {
+void Parcel::add(const Send& send) {
     if (!arena) arena = std::make_unique<Arena>(first_arena_bytes);
-    send.row.record = arena->keep(send.row.record);
-    send.row.headers = arena->keep(send.row.headers);
-    sends.push_back(send);
+    auto& kept = sends.emplace_back(send);
+    kept.row.record = arena->keep(send.row.record);
+    if (send.row.headers.empty()) return;
+    kept.row.headers = arena->keep(send.row.headers);
+    kept.unique_key = arena->keep(send.unique_key);
 }
 
 void Parcel::drop_answered() {

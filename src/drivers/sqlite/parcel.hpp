@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "core/arena.hpp"
@@ -12,6 +14,8 @@ namespace millrace::sqlite {
 /// A message on its way to the file.
 struct Send {
     Row row;
+    std::string_view unique_key{};
+    std::optional<Duration> unique_for;
     std::uint64_t ticket = 0;
     Deadline deadline;
     bool replaces = false;  ///< A retry or a dead letter, whose original is acked once this is stored.
@@ -25,7 +29,7 @@ struct Parcel {
     std::vector<Send> sends;
 
     /// Copies what `send` views.
-    void add(Send send);
+    void add(const Send& send);
 
     void drop_answered();
 };

@@ -7,10 +7,11 @@
 #include <mutex>
 #include <utility>
 
-#include "core/binding.hpp"
 #include "core/marks.hpp"
 #include "core/text.hpp"
 #include "drivers/sqlite/parcel.hpp"
+#include "drivers/sqlite/routes.hpp"
+#include "drivers/sqlite/unique.hpp"
 
 namespace millrace::sqlite {
 namespace {
@@ -72,30 +73,41 @@ public:
 
     bool look(Store& store) override {
         const auto& first = current_.sends.front();
+        if (first.unique_for) return true;  // A duplicate needs no room.
         if (const auto room = store.room(); first.row.bytes > room && !first.replaces) throw no_room(room);
         return true;
     }
 
     void write(Store& store) override {
-        auto groups = destinations(store);
-        for (auto& group : groups) promote(store, group.queue);
+        Routes routes{store, address_, declare_};
         const auto room = store.room();
         std::int64_t bytes = 0;
-        std::optional<std::string_view> routed_by;
-        std::vector<Queue*> queues;
+        std::int64_t keys = 0;
+        std::vector<Queue*> admitting;
         for (const auto& send : begin_writing()) {
             const auto& row = send.row;
-            if (routed_by != row.record.routing_key) queues = route(groups, routed_by.emplace(row.record.routing_key));
+            const bool unique = !send.unique_key.empty();
+            auto queues = routes.to(row.record.routing_key);
+            if (unique && send.unique_for) {
+                admitting.assign(queues.begin(), queues.end());
+                std::erase_if(admitting, [&](const Queue* queue) { return holds_key(store, *queue, send.unique_key); });
+                queues = admitting;
+            }
             bytes += row.bytes * std::ssize(queues);
-            if (bytes > room && !send.replaces) {
+            if (bytes > room && !send.replaces && !queues.empty()) {
                 if (written_ == 0) throw no_room(room);
                 break;
             }
-            for (auto* queue : queues) append(store, *queue, row);
+            for (auto* queue : queues) {
+                append(store, *queue, row);
+                if (unique) hold_key(store, *queue, send.unique_key, send.unique_for.value_or(Duration::zero()));
+            }
+            keys += unique ? std::ssize(queues) : 0;
             ++written_;
             if (bytes >= most_transaction_bytes) break;
         }
-        for (const auto& group : groups) save(store, group.queue);
+        routes.save();
+        if (keys > 0) forget_expired_keys(store, keys);
         store.announce();
     }
 
@@ -169,17 +181,23 @@ private:
 
     // It views `message` and `packed_`.
     Send send_of(const driver::Outgoing& message, std::chrono::system_clock::time_point now, Deadline deadline) {
-        pack_headers(message.record.headers, packed_);
-        Row row{.record = message.record,
-                .headers = packed_,
-                .bytes = stored_size(message.record),
-                .published = std::chrono::floor<Timestamp::duration>(now),
-                .due = {}};
+        Send send{.row = {.record = message.record,
+                          .bytes = stored_size(message.record),
+                          .published = std::chrono::floor<Timestamp::duration>(now)},
+                  .unique_for = message.unique_for,
+                  .ticket = message.ticket,
+                  .deadline = deadline};
+        auto& row = send.row;
         row.record.headers = {};
         row.record.native = {};
         if (message.delay > Duration::zero()) row.due = std::chrono::ceil<WallTime::duration>(now + message.delay);
-        return {
-            .row = row, .ticket = message.ticket, .deadline = deadline, .replaces = replaces_another(message.record)};
+        if (message.record.headers.empty()) return send;
+        pack_headers(message.record.headers, packed_);
+        row.headers = packed_;
+        row.priority = std::clamp(marks::priority_of(message.record), -highest_priority, highest_priority);
+        send.unique_key = marks::value_of(message.record, driver::headers::unique);
+        send.replaces = replaces_another(message.record);
+        return send;
     }
 
     std::optional<Error> refusal(const Send& send) const {
@@ -209,23 +227,6 @@ private:
         return file_error(ErrorCode::full, settings.path,
                           fmt::format("it has reached max_bytes ({}); consume some messages or raise the limit",
                                       format_bytes(settings.max_bytes.value_or(0))));
-    }
-
-    std::vector<Group> destinations(Store& store) const {
-        const bool topic = address_.kind == Address::Kind::topic;
-        const auto exists = [&] { return topic ? topic_exists(store, address_.name) : !!find_queue(store, address_); };
-        if (declare_ == Declare::yes && !exists()) declare(store, address_);
-        if (topic && exists()) return groups_of(store, address_.name);
-        if (const auto queue = find_queue(store, address_)) return {{.queue = *queue, .bindings = {}}};
-        throw not_found(store, address_);
-    }
-
-    static std::vector<Queue*> route(std::vector<Group>& groups, std::string_view routing_key) {
-        std::vector<Queue*> queues;
-        for (auto& group : groups) {
-            if (binds(group.bindings, routing_key)) queues.push_back(&group.queue);
-        }
-        return queues;
     }
 
     // These four need `mutex_`.
