@@ -42,6 +42,10 @@ void App::add_handler(const std::string& handle, detail::Callable callable, Hand
     registry_->add_handler(handle, std::move(callable), std::move(options));
 }
 
+void App::add_batch_handler(const std::string& handle, detail::Callable callable, BatchOptions options) {
+    registry_->add_batch_handler(handle, std::move(callable), std::move(options));
+}
+
 void App::add_job(const std::string& name, detail::Callable callable, HandleOptions options) {
     registry_->add(name, HandleKind::job, std::move(options));
     registry_->add_handler(name, std::move(callable), {});

@@ -16,6 +16,7 @@ struct Flags {
     RunOptions run;
     std::optional<int> concurrency;
     std::vector<std::string> assignments;
+    std::optional<std::string> log_format;
     std::string help;  ///< Empty unless it was asked for.
 };
 

@@ -34,6 +34,7 @@ void for_each_option(Visit visit, Options&... options) {
     visit("events", options.events...);
     visit("bindings", options.bindings...);
     visit("start_from", options.start_from...);
+    visit("rate", options.rate...);
 }
 
 /// Option names and their values are read in any case, with - for _.
@@ -76,6 +77,14 @@ void read(std::optional<double>& field, std::string_view text) { field = number<
 void read(std::optional<Duration>& field, std::string_view text) { field = parse_duration(text); }
 void read(Backoff& field, std::string_view text) { field = parse_duration(text); }
 void read(std::optional<bool>& field, std::string_view text) { field = parse_bool("it", text); }
+
+/// "100", "100/s" or "5/10m".
+void read(Rate& field, std::string_view text) {
+    const auto slash = text.find('/');
+    const auto per = slash == npos ? "s" : lower(trim(text.substr(slash + 1)));
+    field = {number<int>(text.substr(0, slash), "a whole number"),
+             parse_duration(per.find_first_of("0123456789") == npos ? '1' + per : per)};
+}
 
 void read(std::optional<OnFailure>& field, std::string_view text) {
     field = one_of<OnFailure>(

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "app/overrides.hpp"
+#include "core/environment.hpp"
 #include "core/text.hpp"
 
 namespace millrace::detail {
@@ -19,6 +20,11 @@ Registry::Registry(AppOptions options)
     : options_(std::move(options)), brokers_(std::make_shared<Brokers>(options_, log_)) {
     if (!options_.defaults.destination.empty()) {
         mistakes_.push_back(mistake("the app's defaults cannot have a destination, since each handle needs its own"));
+    }
+    try {
+        if (const auto format = environment("MILLRACE_LOG"); format && !format->empty()) log_->choose_format(*format);
+    } catch (const Error& error) {
+        mistakes_.push_back(error.with_context("MILLRACE_LOG"));
     }
 }
 
@@ -85,6 +91,14 @@ void Registry::add_handler(const std::string& handle, Callable callable, Handler
         mistakes_.push_back(mistake(fmt::format("handle {} has two handlers named {}", quote(handle), quote(name))));
     }
     handlers.push_back({std::move(callable), name, named, std::move(options.event)});
+}
+
+void Registry::add_batch_handler(const std::string& handle, Callable callable, BatchOptions options) {
+    const std::scoped_lock lock{mutex_};
+    if (std::exchange(entries_[handle].batching, options)) {
+        mistakes_.push_back(mistake(fmt::format("handle {} has two batch handlers, and may have one", quote(handle))));
+    }
+    add_handler(handle, std::move(callable), {.name = std::move(options.name), .event = std::move(options.event)});
 }
 
 void Registry::add_thread_hook(const std::string& handle, ThreadHook hook) {
@@ -211,14 +225,16 @@ std::vector<std::shared_ptr<const Plan>> Registry::plans() const {
 std::shared_ptr<const Plan> Registry::plan(const std::string& name, const Entry& entry) const {
     const auto settings = [&] {
         try {
-            return Settings{options_of(name, entry), entry.endpoint->kind()};
+            return Settings{options_of(name, entry), entry.endpoint->kind(), entry.batching};
         } catch (const Error& error) {
             throw error.with_context("handle " + quote(name));
         }
     }();
+    const auto& route = entry.endpoint->route();
     return std::make_shared<const Plan>(Plan{
         .name = name,
-        .route = entry.endpoint->route(),
+        .route = route,
+        .queue = route->readable() ? route->source().address().queue_name() : "",
         .settings = settings,
         .handlers = entry.handlers,
         .middleware = middleware_,

@@ -24,6 +24,7 @@ public:
         std::shared_ptr<Endpoint> endpoint;
         HandleOptions options;
         std::vector<Handler> handlers;
+        std::optional<BatchOptions> batching;
         std::vector<ThreadHook> thread_hooks;
 
         // For a handle that came from `connect`: the user's own, and where it led.
@@ -38,6 +39,7 @@ public:
     std::shared_ptr<Endpoint> job_queue(const std::string& name);
     void adopt(const std::string& name, const std::shared_ptr<Endpoint>& endpoint, HandleOptions options);
     void add_handler(const std::string& handle, Callable callable, HandlerOptions options);
+    void add_batch_handler(const std::string& handle, Callable callable, BatchOptions options);
     void add_thread_hook(const std::string& handle, ThreadHook hook);
     void add_middleware(Middleware middleware);
     void add_error_hook(ErrorHook hook);

@@ -66,7 +66,9 @@ int work(const detail::Registry& registry, const RunOptions& options) {
 /// True for the server's role. Otherwise it narrows `options` to the worker's.
 bool is_to_serve(bool can_serve, RunOptions& options) {
     const auto role = lower(trim(environment("MILLRACE_RUN").value_or("")));
-    if (role.empty()) return can_serve && options.handles.empty() && options.only == Only::all && !options.drain;
+    if (role.empty())
+        return can_serve && options.handles.empty() && options.jobs.empty() && options.only == Only::all &&
+               !options.drain && !options.max_jobs;
     if (role == "serve" && can_serve) return true;
     if (role == "messaging" && options.only == Only::jobs) {
         throw Error{ErrorCode::invalid_argument, "--jobs-only cannot go with MILLRACE_RUN=messaging"};
@@ -100,6 +102,7 @@ int App::run(int argc, const char* const* argv, const Roles& roles) {
             std::cout << flags.help << "\nHandles: " << registry_->describe_handles() << '\n';
             return detail::exit_clean;
         }
+        if (flags.log_format) registry_->log().choose_format(*flags.log_format);
         if (flags.concurrency) registry_->set_concurrency(*flags.concurrency);
         for (const auto& assignment : flags.assignments) registry_->set(assignment);
         if (!is_to_serve(roles.serve.run_ != nullptr, flags.run)) return work(*registry_, flags.run);

@@ -8,6 +8,7 @@
 #include "client/draft.hpp"
 #include "core/arena.hpp"
 #include "core/text.hpp"
+#include "runtime/dispatch.hpp"
 #include "runtime/station.hpp"
 
 namespace millrace::detail {
@@ -62,17 +63,21 @@ Erased run_handler(App& app, std::string_view name, Body&& body, const PublishOp
 
     const auto found = find_handler(registry->plans(), name);
     const auto& handler = found.plan->handlers[found.handler];
-    const auto station = std::make_shared<Station>(found.plan, false, std::make_shared<Alarm>());
+    const auto station = std::make_shared<Station>(found.plan, Terms{});
     const auto attempt = std::make_shared<Attempt>(found.plan, station, found.plan->route->blank_message());
     auto delivered = encode(*found.plan->route, handler.event, body, options);
     Access::show(attempt->message, delivered.items.data(), std::move(delivered.storage));
 
+    attempt->alone = true;
     Erased result;
     auto context = Access::make<Context>(attempt.get(), found.handler);
-    auto outcome = handler.callable.call(context, &result);
-    station->change([&](const Flow&) {
-        if (outcome.is_ok() && !attempt->faults.empty()) outcome = attempt->faults.front().outcome;
-    });
+    auto outcome = call_bare(context, &result);
+    std::vector<Fault> faults;
+    station->change([&](const Flow&) { faults = attempt->faults; });
+    if (outcome.is_ok() && !faults.empty()) {
+        if (handler.callable.call_batch && faults.front().exception) std::rethrow_exception(faults.front().exception);
+        outcome = faults.front().outcome;
+    }
     if (wanted == typeid(Outcome)) return {&wanted, std::make_shared<Outcome>(std::move(outcome))};
     if (wanted == typeid(void) || wanted == *result.type) return result;
     throw Error{ErrorCode::invalid_argument,

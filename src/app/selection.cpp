@@ -54,7 +54,12 @@ Plans select(Plans plans, const Names& handles, Only only) {
 }
 
 std::unique_ptr<Crew> launch(const Registry& registry, const RunOptions& options) {
-    const auto handles = options.handles.empty() ? handles_in_environment() : options.handles;
+    auto handles = options.handles.empty() && options.jobs.empty() ? handles_in_environment() : options.handles;
+    for (const auto& job : options.jobs) {
+        if (registry.find(job)->kind() != HandleKind::job)
+            refuse(fmt::format("{} is not a job; use --handle", quote(job)));
+        handles.push_back(job);
+    }
     return std::make_unique<Crew>(
         select(registry.plans(), handles, options.only), options,
         [brokers = registry.brokers()](Deadline deadline) { brokers->finish_publishing(deadline); });

@@ -7,4 +7,7 @@ target_sources(millrace_objects PRIVATE
   handle.cpp
   pipeline.cpp
   publisher.cpp
-  receiver.cpp)
+  receiver.cpp
+  replies.cpp
+  request.cpp
+  trace.cpp)

@@ -28,6 +28,11 @@ std::string key_of(const driver::Address& address) {
     return key;
 }
 
+std::string name_in_errors(const driver::Address& address) {
+    if (address.kind == Kind::replies) return "a caller's reply queue";
+    return (address.kind == Kind::topic ? "topic " : "queue ") + quote(address.queue_name());
+}
+
 template <class Make>
 void make_once(std::atomic<bool>& made, std::mutex& mutex, Make make) {
     if (made.load(std::memory_order_acquire)) return;
@@ -42,8 +47,7 @@ void make_once(std::atomic<bool>& made, std::mutex& mutex, Make make) {
 Destination::Destination(Connection& connection, driver::Address address)
     : connection_(&connection),
       address_(std::move(address)),
-      label_(fmt::format("{} {} on {}", address_.kind == Kind::topic ? "topic" : "queue", quote(address_.queue_name()),
-                         connection.redacted_url())) {}
+      label_(fmt::format("{} on {}", name_in_errors(address_), connection.redacted_url())) {}
 
 const driver::Capabilities& Destination::prepare(Deadline deadline) {
     if (prepared_) return capabilities_;
@@ -120,6 +124,12 @@ Connection::Connection(std::string_view url, const driver::Factory& factory, std
 Destination& Connection::destination(const driver::Address& address) {
     const std::scoped_lock lock{mutex_};
     return destinations_.try_emplace(key_of(address), *this, address).first->second;
+}
+
+Replies& Connection::reply_queue() {
+    const std::scoped_lock lock{mutex_};
+    if (!reply_queue_) reply_queue_ = std::make_unique<Replies>(*driver_);
+    return *reply_queue_;
 }
 
 void Connection::finish_publishing(Deadline deadline) {

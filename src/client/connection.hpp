@@ -10,6 +10,7 @@
 
 #include "client/publisher.hpp"
 #include "client/receiver.hpp"
+#include "client/replies.hpp"
 #include "core/clock.hpp"
 
 namespace millrace::detail {
@@ -70,9 +71,14 @@ public:
     driver::Declare declare() const { return declare_; }
     Duration timeout() const { return timeout_; }
     const Clock& clock() const { return *clock_; }
+    const std::shared_ptr<const Clock>& shared_clock() const { return clock_; }
 
     /// The same object for the same address, for as long as this lasts.
     Destination& destination(const driver::Address& address);
+
+    /// Where replies are sent, and where those to this connection's requests come.
+    Destination& replies() { return destination({.kind = driver::Address::Kind::replies}); }
+    Replies& reply_queue();
 
     /// Waits for the open publishes of every destination. Throws at the deadline, or for a failure that nobody has
     /// been told of.
@@ -86,6 +92,7 @@ private:
     std::unique_ptr<driver::Driver> driver_;
 
     std::mutex mutex_;
+    std::unique_ptr<Replies> reply_queue_;
     std::map<std::string, Destination> destinations_;  // Declared last, so that they close before their driver.
 };
 

@@ -6,12 +6,10 @@
 
 #include "core/access.hpp"
 #include "core/arena.hpp"
-#include "core/text.hpp"
+#include "core/reason.hpp"
 
 namespace millrace::detail {
 namespace {
-
-constexpr std::size_t max_reason_bytes = 2048;
 
 /// `changes` replace the headers of the same names, and an empty one only removes.
 driver::Batch copy_with(const Message& original, std::initializer_list<driver::Header> changes) {
@@ -42,13 +40,11 @@ driver::Batch retry_copy(const Message& original, const marks::Progress& progres
 }
 
 driver::Batch dead_copy(const Message& original, const DeadLetter& why, std::string_view succeeded) {
-    // A reason is any exception's text, and some brokers refuse a header that is not clean UTF-8.
-    const auto reason = printable(clip(why.reason, max_reason_bytes));
     return copy_with(original, {{marks::attempt},
                                 {marks::due},
                                 {marks::done},
                                 {marks::routing_key, original.routing_key()},
-                                {marks::reason, clip(reason, max_reason_bytes)},
+                                {marks::reason, marks::write_reason(why.reason)},
                                 {marks::handler, why.handler},
                                 {marks::attempts, std::to_string(why.attempts)},
                                 {marks::failed_at, marks::write_time(why.time)},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "client/trace.hpp"
 #include "core/access.hpp"
 #include "core/event_codec.hpp"
 #include "core/marks.hpp"
@@ -26,6 +27,28 @@ std::string_view first_of(std::string_view wanted, std::string_view otherwise) {
 Draft::Draft(const Route& route, Body& body, const PublishOptions& options)
     : route_(&route), destination_(route.target) {
     if (route.kind == HandleKind::job) body.quote_text();
+    lay_out(body, options);
+}
+
+Draft::Draft(const Route& route, const Message& request, Body& body, const PublishOptions& options)
+    : route_(&route), destination_(&route.connection->replies()) {
+    if (options.delay > Duration{} || options.priority != 0 || !options.unique.empty() ||
+        !options.routing_key.empty()) {
+        refuse(ErrorCode::invalid_argument, "a reply takes no delay, priority, unique key or routing key");
+    }
+    lay_out(body, options);
+    message_.record.routing_key = request.reply_to();
+    // A JMS caller often gives none, and looks for its message's id.
+    const auto correlation = first_of(request.correlation_id(), request.id());
+    if (!correlation.empty()) mark(driver::headers::correlation_id, correlation);
+}
+
+void Draft::mark(std::string_view name, std::string_view value) {
+    headers_.push_back({name, value});
+    message_.record.headers = headers_;
+}
+
+void Draft::lay_out(Body& body, const PublishOptions& options) {
     message_ = {.record = {.body = body.bytes(),
                            .key = options.key,
                            .id = options.id,
@@ -38,6 +61,8 @@ Draft::Draft(const Route& route, Body& body, const PublishOptions& options)
         message_.record.key = first_of(options.key, forwarded->key());
         add_forwarded_headers(*forwarded);
     }
+    Trace::add_to(headers_);
+    add_job_options(options.priority, options.unique, options.unique_for);
     message_.record.headers = headers_;
     choose_destination(!options.routing_key.empty());
     check_limits();
@@ -56,9 +81,34 @@ Draft::Draft(const Route& route, std::string_view event, Body& payload, const Ev
                            .routing_key = first_of(options.routing_key, route.kind == HandleKind::topic ? event : "")},
                 .delay = std::max(options.delay, Duration{})};
     add_headers(encoded.headers);
+    Trace::add_to(headers_);
+    add_job_options(options.priority, options.unique, options.unique_for);
     message_.record.headers = headers_;
     choose_destination(!options.routing_key.empty());
     check_limits();
+}
+
+void Draft::add_job_options(int priority, std::string_view unique, Duration unique_for) {
+    priority_ = priority;
+    if (priority != 0) mark(driver::headers::priority, priority_text_ = std::to_string(priority));
+    if (unique.empty()) {
+        if (unique_for != Duration{}) refuse(ErrorCode::invalid_argument, "unique_for needs a unique key");
+        return;
+    }
+    if (route_->kind == HandleKind::topic) refuse(ErrorCode::invalid_argument, "only a queue takes a unique key");
+    mark(driver::headers::unique, unique);
+    message_.unique_for = std::max(unique_for, Duration{});
+}
+
+void Draft::check_job_options(const driver::Capabilities& capabilities) const {
+    if (message_.unique_for && !capabilities.keeps_unique) {
+        refuse(ErrorCode::unsupported, "it cannot keep keys unique; give an id, and let the worker deduplicate");
+    }
+    if (priority_ >= capabilities.min_priority && priority_ <= capabilities.max_priority) return;
+    refuse(ErrorCode::unsupported, capabilities.min_priority == capabilities.max_priority
+                                       ? "it has no priorities; use a queue for each"
+                                       : fmt::format("the priority is {}, and it takes {} to {}", priority_,
+                                                     capabilities.min_priority, capabilities.max_priority));
 }
 
 void Draft::add_headers(const Headers& headers) {
@@ -124,13 +174,13 @@ Publisher& Draft::address() {
                            format_bytes(message_.record.body.size()), format_bytes(capabilities.max_bytes)));
     }
     if (message_.record.tombstone && !capabilities.is_log) refuse(ErrorCode::unsupported, "only a log has tombstones");
+    check_job_options(capabilities);
     if (message_.delay > capabilities.max_delay) {
         if (capabilities.max_delay == Duration{}) refuse(ErrorCode::unsupported, "it has no delayed delivery");
         // Whoever receives it early sends it round again. The clock rounds down, so the next tick is the start.
         const auto start = route_->connection->clock().wall() + std::chrono::milliseconds{1};
         due_ = marks::write_time(marks::due_after(start, message_.delay));
-        headers_.push_back({marks::due, due_});
-        message_.record.headers = headers_;
+        mark(marks::due, due_);
         message_.delay = capabilities.max_delay;
     }
     return destination_->publisher();

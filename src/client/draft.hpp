@@ -18,8 +18,17 @@ class Draft {
 public:
     Draft(const Route& route, Body& body, const PublishOptions& options);
     Draft(const Route& route, std::string_view event, Body& payload, const EventOptions& options);
+
+    /// The answer to `request`, which came by `route`.
+    Draft(const Route& route, const Message& request, Body& body, const PublishOptions& options);
+
     Draft(const Draft&) = delete;
     Draft& operator=(const Draft&) = delete;
+
+    /// Adds one of Millrace's own headers. The views must last as long as this does.
+    void mark(std::string_view name, std::string_view value);
+
+    Destination& destination() const { return *destination_; }
 
     /// Blocks to prepare the destination if it is new, and fits the message to it. Throws what that broker refuses.
     Publisher& address();
@@ -30,6 +39,9 @@ public:
     const driver::Outgoing& message() const { return message_; }
 
 private:
+    void lay_out(Body& body, const PublishOptions& options);
+    void add_job_options(int priority, std::string_view unique, Duration unique_for);
+    void check_job_options(const driver::Capabilities& capabilities) const;
     void add_headers(const Headers& headers);
     void add_forwarded_headers(const Message& forwarded);
     void choose_destination(bool routed);
@@ -41,7 +53,8 @@ private:
     driver::Outgoing message_;
     std::vector<driver::Header> headers_;
     std::optional<EncodedEvent> event_;
-    std::string due_;
+    std::string due_, priority_text_;
+    int priority_ = 0;
 };
 
 }  // namespace millrace::detail

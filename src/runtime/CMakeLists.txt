@@ -1,4 +1,5 @@
 target_sources(millrace_objects PRIVATE
+  batch.cpp
   context.cpp
   crash_journal.cpp
   crew.cpp
@@ -6,6 +7,7 @@ target_sources(millrace_objects PRIVATE
   drain.cpp
   fit.cpp
   flow.cpp
+  flow_batches.cpp
   quarantine.cpp
   settings.cpp
   solitude.cpp

@@ -6,10 +6,14 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <functional>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "core/access.hpp"
@@ -54,17 +58,25 @@ struct Attempt : std::enable_shared_from_this<Attempt> {
     bool early = false;     ///< It came before it was due, so no handler has run.
     bool deferred = false;  ///< The handler that is running has called `defer`.
     bool ever_deferred = false;
+    bool alone = false;     ///< It may crash the process, so it joins no batch.
+    bool gathered = false;  ///< It has yet to go through the batch handler.
+    std::vector<std::pair<std::size_t, std::function<void(const Outcome&)>>> finals;  ///< With their handlers.
     CrashNote note;  ///< Set for as long as the user's code may be at work on the message.
 
-    std::atomic<bool> saw_stopping = false, saw_stop_token = false;
+    std::atomic<bool> saw_stopping = false, saw_stop_token = false, traced = false;
+    std::atomic<bool> eventful = false;  ///< It has had a fault, a Completion or a publish.
     std::atomic<Cancel> cancel = Cancel::none;
 
     // Guarded by the station's lock, until the attempt is given to a slot for its verdict.
-    Instant started;
+    Instant started, ended;
+    bool probe = false;    ///< It tells whether the circuit breaker may close.
     bool overdue = false;  ///< Past its timeout, whatever else has cancelled it.
     int open = 0;          ///< The run of the handlers, each Completion and each unconfirmed publish.
     std::vector<Fault> faults;
-    std::optional<std::stop_source> stop_source;
+    std::optional<std::stop_source> stop_source, batch_stop_source;
+    std::map<std::size_t, std::string> traceparents;  ///< By handler, from `Context::trace`.
 };
+
+using Attempts = std::vector<std::shared_ptr<Attempt>>;
 
 }  // namespace millrace::detail

@@ -1,39 +1,31 @@
 #include <millrace/context.hpp>
 
 #include "client/draft.hpp"
-#include "runtime/attempt.hpp"
-#include "runtime/plan.hpp"
-#include "runtime/station.hpp"
+#include "client/trace.hpp"
+#include "core/refuse.hpp"
+#include "runtime/parts.hpp"
 
 namespace millrace {
 namespace detail {
 namespace {
 
-std::shared_ptr<Attempt> open_part(Attempt& attempt) {
-    attempt.station->change([&](Flow&) { ++attempt.open; });
-    return attempt.shared_from_this();
-}
-
-void close_part(const std::shared_ptr<Attempt>& attempt, Fault fault) {
-    attempt->station->change([&](Flow& flow) {
-        if (!fault.outcome.is_ok()) attempt->faults.push_back(std::move(fault));
-        flow.close_part(attempt);
-    });
-}
-
-std::shared_ptr<Endpoint> find_handle(const Attempt& attempt, std::string_view handle) {
-    const auto plan = attempt.weak_plan.lock();
+std::shared_ptr<const Plan> plan_of(const Attempt& attempt) {
+    auto plan = attempt.weak_plan.lock();
     if (!plan) throw Error{ErrorCode::unavailable, "cannot publish for a worker that has ended"};
-    return plan->find_handle(handle);
+    return plan;
 }
 
-void publish_part(Attempt& attempt, std::size_t handler, Draft&& draft) {
-    draft.address().send(draft.message(), Publisher::Room::wait, Publisher::Listener::ours,
-                         [attempt = open_part(attempt), handler](const Error* error) {
-                             close_part(attempt, error == nullptr ? Fault{handler, Outcome::ok()}
-                                                                  : Fault{handler, Outcome::error(error->what()),
-                                                                          std::make_exception_ptr(*error)});
-                         });
+/// Publishes what `make` drafts, in the handler's trace whichever thread this is.
+template <class Make>
+void publish_part(Attempt& attempt, std::size_t handler, Make make) {
+    std::string parent;
+    if (attempt.traced) attempt.station->change([&](Flow&) { parent = attempt.traceparents[handler]; });
+    const Trace trace{attempt.item().record, parent};
+    const auto plan = plan_of(attempt);
+    Draft draft = make(*plan);
+    draft.address().send(
+        draft.message(), Publisher::Room::wait, Publisher::Listener::ours,
+        [attempt = open_part(attempt), handler](const Error* error) { close_part(attempt, fault_of(handler, error)); });
 }
 
 }  // namespace
@@ -64,12 +56,20 @@ std::stop_token Turn::stop_token() const {
 }
 
 void Turn::send(std::string_view handle, Body&& body, const PublishOptions& options) const {
-    publish_part(attempt(), handler_, {*find_handle(attempt(), handle)->route(), body, options});
+    publish_part(attempt(), handler_,
+                 [&](const Plan& plan) { return Draft{*plan.find_handle(handle)->route(), body, options}; });
 }
 
 void Turn::send_event(std::string_view handle, std::string_view event, Body&& payload,
                       const EventOptions& options) const {
-    publish_part(attempt(), handler_, {*find_handle(attempt(), handle)->route(), event, payload, options});
+    publish_part(attempt(), handler_,
+                 [&](const Plan& plan) { return Draft{*plan.find_handle(handle)->route(), event, payload, options}; });
+}
+
+void Turn::send_reply(Body&& body, const PublishOptions& options) const {
+    const auto& request = attempt().message;
+    if (request.reply_to().empty() || !plan_of(attempt())->route->source().prepare().carries_replies) return;
+    publish_part(attempt(), handler_, [&](const Plan& plan) { return Draft{*plan.route, request, body, options}; });
 }
 
 }  // namespace detail
@@ -78,6 +78,20 @@ const Message& Context::message() const noexcept { return attempt_->message; }
 std::string_view Context::handle() const noexcept { return attempt_->plan->name; }
 std::string_view Context::handler() const noexcept { return attempt_->plan->handlers[handler_].name; }
 int Context::slot() const noexcept { return attempt_->slot; }
+std::string_view Context::queue() const noexcept { return attempt_->plan->queue; }
+Timestamp Context::now() const { return attempt_->station->clock().wall(); }
+
+void Context::finally(std::function<void(const Outcome&)> then) {
+    if (then) attempt_->finals.emplace_back(handler_, std::move(then));
+}
+
+void Context::trace(std::string_view traceparent) {
+    if (!detail::Trace::is_valid(traceparent)) refuse("a traceparent is 00-, 32 hex digits, -, 16 more, - and 2 more");
+    attempt_->traced = true;
+    attempt_->station->change([&](detail::Flow&) {
+        detail::Trace::replace_parent(attempt_->item().record, attempt_->traceparents[handler_] = traceparent);
+    });
+}
 
 detail::Source Context::source() const {
     return attempt_->message.source(!attempt_->plan->handlers[handler_].event.empty());
@@ -120,7 +134,8 @@ void Completion::drop() noexcept {
 
 void Completion::finish(Outcome outcome) noexcept {
     attempt_ = nullptr;
-    detail::close_part(std::exchange(owner_, {}), {handler_, std::move(outcome)});
+    const auto now = owner_->station->clock().now();
+    detail::close_part(std::exchange(owner_, {}), {handler_, std::move(outcome)}, now);
 }
 
 }  // namespace millrace

@@ -85,9 +85,10 @@ void Crew::supervise() {
     while (slots_alive_ > 0) {
         const auto next = supervisor_.step(clock_.now());
         if (supervisor_.begun() && !std::exchange(begun, true)) announce();
-        supervisor_.alarm().wait_until(next);
+        supervisor_.alarm().wait_until(std::min(next, supervisor_.step_log(clock_.now())));
     }
     for (auto& thread : slots_) thread.join();
+    supervisor_.log().summarise(never);
     try {
         finish_publishing_(supervisor_.deadline());
     } catch (const Error& error) {

@@ -2,6 +2,8 @@
 
 #include <millrace/driver.hpp>
 
+#include <optional>
+
 namespace millrace::detail {
 
 /// What becomes of a message whose attempt did not simply succeed.
@@ -20,7 +22,9 @@ struct Fate {
     driver::Batch copy{};
     Duration wait{};
     Timestamp due{};
-    bool counted = true;  ///< For a wait: whether an attempt was used up.
+    bool counted = true;              ///< For a wait: whether an attempt was used up.
+    bool failed = false;              ///< A handler failed, whatever comes of it.
+    std::optional<Duration> pause{};  ///< For the whole handle: what it relies on is down.
 };
 
 }  // namespace millrace::detail

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace::detail {
@@ -12,10 +15,15 @@ namespace {
 /// A held message stays unacked through all its waits. If the broker took it back, its count would start again, which
 /// matters only where there is a last attempt. Adding stops once past `enough`.
 Duration longest_hold(const Settings& settings, Duration enough) {
+    if (settings.attempts == forever && settings.backoff_function) return {};
     if (settings.attempts == forever) return settings.backoff_after(forever);
     Duration total{};
     for (int attempt = 1; attempt < std::min(settings.attempts, 1'000'000) && total <= enough; ++attempt) {
-        total += std::min(settings.backoff_after(attempt), Duration::max() - total);
+        try {
+            total += std::min(settings.backoff_after(attempt), Duration::max() - total);
+        } catch (...) {
+            refuse("the backoff function threw: " + describe(std::current_exception()));
+        }
     }
     return total;
 }
@@ -37,6 +45,10 @@ void check_fit(const Plan& plan, const driver::Capabilities& capabilities) {
     if (settings.is_ordered(capabilities) && capabilities.order == driver::Order::none) {
         cannot_honour(
             "it keeps no order, so the handle cannot be ordered; on SQS, use a queue whose name ends in .fifo");
+    }
+    if (std::cmp_greater(settings.batch_max, capabilities.max_window)) {
+        cannot_honour(fmt::format("a batch's max is {}, and a worker may hold {} of its messages", settings.batch_max,
+                                  capabilities.max_window));
     }
     if (settings.on_failure == OnFailure::block_key) {
         if (!settings.is_ordered(capabilities)) cannot_honour("OnFailure::block_key needs .ordered = true");

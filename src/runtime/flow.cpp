@@ -22,19 +22,23 @@ Duration wait_before_resending(int failures) { return std::min<Duration>(250ms *
 
 }  // namespace
 
-Flow::Flow(const Settings& settings, bool drain, MakeAttempt make_attempt)
-    : settings_(settings), drain_(drain), make_attempt_(std::move(make_attempt)), slots_(settings.concurrency) {}
+Flow::Flow(const Settings& settings, const Terms& terms, MakeAttempt make_attempt)
+    : settings_(settings),
+      drain_(terms.drain),
+      make_attempt_(std::move(make_attempt)),
+      slots_(settings.concurrency),
+      admission_(settings.between_starts, terms.attempts_left) {}
 
 template <class Visit>
 void Flow::for_each_attempt(Visit visit) const {
     for (const auto& slot : slots_) {
-        if (slot.busy) visit(*slot.attempt);
+        if (slot.busy && slot.batch.empty()) visit(*slot.attempt);
     }
     for (const auto& attempt : outlasting_) visit(*attempt);
 }
 
 void Flow::open(const driver::Capabilities& capabilities) {
-    tuner_ = {settings_.concurrency, settings_.prefetch, capabilities};
+    tuner_ = {settings_.concurrency, settings_.prefetch, capabilities, settings_.batch_max, settings_.between_starts};
     ordered_ = settings_.is_ordered(capabilities);
     releases_count_ = capabilities.limits_deliveries;
     opened_ = wants_step_ = true;
@@ -62,6 +66,7 @@ void Flow::finish() {
     slots_.clear();
     outlasting_.clear();
     unjudged_.clear();
+    gathered_.clear();
 }
 
 void Flow::deliver(driver::Batch batch) {
@@ -118,7 +123,7 @@ void Flow::copied(std::uint64_t ticket, const Error* error, Instant now) {
     if (!copy) return;
     wants_step_ = true;
     if (error == nullptr) {
-        dead_lettered_ += copy->dead ? 1 : 0;
+        meter_.dead_lettered += copy->dead ? 1 : 0;
         settle(copy->token(), Verb::ack);
         leave(copy->batch.items.front());
     } else if (!copy->dead) {
@@ -135,6 +140,7 @@ void Flow::copied(std::uint64_t ticket, const Error* error, Instant now) {
 }
 
 Flow::Task Flow::next(int slot, Instant now) {
+    if (admission_.limited()) admission_.tick(now);
     if (!has_task()) return {};
     active_ = true;
     if (!std::exchange(watched_, true)) wants_step_ = true;
@@ -143,15 +149,30 @@ Flow::Task Flow::next(int slot, Instant now) {
         unjudged_.pop_front();
         return task;
     }
+    if (!has_batch()) {
+        if (auto task = start(slot, now); task.run != nullptr) return task;
+    }
+    return has_batch() ? start_batch(slot, now) : Task{};
+}
+
+Flow::Task Flow::start(int slot, Instant now) {
+    if (!admission_.reserve()) return {};
     auto one = take_runnable();
-    if (!one) return {};
-    auto& [attempt, busy] = slots_[slot];
+    if (!one) {
+        admission_.unreserve();
+        return {};
+    }
+    auto& attempt = slots_[slot].attempt;
     if (!attempt) attempt = make_attempt_();
+    if (admission_.limited()) {
+        attempt->probe = admission_.start(now, runnable() > 0);
+        if (!admission_.allows()) wants_step_ = true;
+    }
     Access::show(attempt->message, one->items.data(), std::move(one->storage));
     attempt->slot = slot;
     attempt->started = now;
     attempt->open = 1;
-    busy = true;
+    slots_[slot].busy = true;
     ++busy_slots_;
     return {.run = attempt.get()};
 }
@@ -180,18 +201,23 @@ void Flow::restart(Attempt& attempt, Instant now) {
 }
 
 void Flow::returned(int slot, Instant now) {
-    auto& [attempt, busy] = slots_[slot];
-    busy = false;
+    auto& attempt = slots_[slot].attempt;
+    slots_[slot].busy = false;
     --busy_slots_;
     active_ = true;
-    if (!std::exchange(watched_, true) || stopping_) wants_step_ = true;
-    if (!attempt->early) {
-        tuner_.handled(now - attempt->started);
+    if (!std::exchange(watched_, true) || stopping_ || admission_.spent()) wants_step_ = true;
+    if (attempt->early) {
+        admission_.refund();
+    } else {
+        tuner_.handled(now - attempt->started, attempt->gathered ? 0 : 1);
+        meter_.add_age(attempt->progress.due.value_or(attempt->item().timestamp), attempt->started);
         if (attempt->progress.due) stop_awaiting(*attempt->progress.due);
     }
     const bool plain = attempt->open == 1 && attempt->faults.empty() && !attempt->early && !attempt->stop_source &&
-                       attempt->cancel == Cancel::none && !attempt->saw_stopping;
+                       attempt->cancel == Cancel::none && !attempt->saw_stopping && !attempt->gathered &&
+                       !attempt->traced && attempt->finals.empty();
     if (plain) {
+        meter_.handler_time.add(now - attempt->started);
         attempt->note.clear();
         attempt->ever_deferred = false;
         succeed(*attempt);
@@ -199,10 +225,11 @@ void Flow::returned(int slot, Instant now) {
         return;
     }
     // A publish that is still open runs none of the user's code, so it cannot crash.
-    if (!attempt->ever_deferred) attempt->note.clear();
+    if (!attempt->ever_deferred && !attempt->gathered) attempt->note.clear();
+    attempt->ended = now;
     const auto outlasting = std::exchange(attempt, {});
     outlasting_.insert(outlasting);
-    close_part(outlasting);
+    outlasting->gathered ? gather(outlasting, now) : close_part(outlasting);
 }
 
 void Flow::close_part(const std::shared_ptr<Attempt>& attempt) {
@@ -210,7 +237,8 @@ void Flow::close_part(const std::shared_ptr<Attempt>& attempt) {
     attempt->note.clear();
     const auto found = outlasting_.find(attempt);
     if (found == outlasting_.end()) return;  // It was handed back when the grace period ended.
-    if (attempt->cancel != Cancel::lost && (attempt->early || !attempt->faults.empty())) {
+    if (!attempt->early) meter_.handler_time.add(attempt->ended - attempt->started);
+    if (!attempt->finals.empty() || (attempt->cancel != Cancel::lost && (attempt->early || !attempt->faults.empty()))) {
         unjudged_.push_back(attempt);
         return;
     }
@@ -220,20 +248,30 @@ void Flow::close_part(const std::shared_ptr<Attempt>& attempt) {
     if (busy_slots_ == 0 || !watched_ || stopping_) wants_step_ = true;
 }
 
-void Flow::succeed(const Attempt& attempt) {
+void Flow::succeed(Attempt& attempt) {
     leave(attempt.item());
+    if (std::exchange(attempt.probe, false)) end_probe(attempt.cancel != Cancel::lost);
     if (attempt.cancel == Cancel::lost) return;
-    ++handled_;
+    ++meter_.handled;
     settle(attempt.item().token, Verb::ack);
+}
+
+void Flow::end_probe(bool told) {
+    if (admission_.probed(told))
+        effects_.notes.emplace_back(LogLevel::info, "what it relies on is back, so it resumes");
+    wants_step_ = true;
 }
 
 void Flow::conclude(const std::shared_ptr<Attempt>& attempt, Fate fate, Instant now) {
     if (outlasting_.erase(attempt) == 0) return;
-    wants_step_ = true;
+    if (fate.kind != Fate::Kind::ack || !watched_ || stopping_) wants_step_ = true;
     if (fate.kind == Fate::Kind::stop) effects_.failed = stopping_ = true;
+    if (fate.pause) admission_.trip(after(now, *fate.pause));
+    if (std::exchange(attempt->probe, false)) end_probe(fate.failed || fate.kind == Fate::Kind::ack);
+    meter_.failed += fate.failed ? 1 : 0;
     if (attempt->cancel == Cancel::lost) return leave(attempt->item());
     const bool retry = fate.kind == Fate::Kind::hold || fate.kind == Fate::Kind::resend;
-    retried_ += retry && fate.counted ? 1 : 0;
+    meter_.retried += retry && fate.counted ? 1 : 0;
     switch (fate.kind) {
         case Fate::Kind::ack: succeed(*attempt); break;
         case Fate::Kind::release:
@@ -244,7 +282,7 @@ void Flow::conclude(const std::shared_ptr<Attempt>& attempt, Fate fate, Instant 
         case Fate::Kind::block: blocked_.push_back(std::move(fate.copy)); break;
         case Fate::Kind::hold: held_.emplace(after(now, fate.wait), std::move(fate.copy)); break;
         case Fate::Kind::resend:
-            if (drain_ && fate.counted) awaited_.insert(fate.due);
+            if (drain_ && !attempt->early) awaited_.insert(fate.due);
             copies_.send_at(now, {.batch = std::move(fate.copy), .due = after(now, fate.wait)});
             break;
         case Fate::Kind::dead: copies_.send_at(now, {.batch = std::move(fate.copy), .dead = true}); break;
@@ -262,6 +300,9 @@ void Flow::take_settlements(std::vector<driver::Settlement>& empty, Instant now)
 
 Flow::Effects Flow::step(Instant now, Timestamp wall) {
     if (finished_) return {};
+    meter_.set_clocks(now, wall);
+    admission_.tick(now);
+    batch_overdue_ = now >= batch_due_;
     wake_held(now);
     if (opened_) resize(now);
     if (stopping_) give_up_waiting();
@@ -276,8 +317,9 @@ Flow::Effects Flow::step(Instant now, Timestamp wall) {
     watched_ = std::exchange(active_, false);
     const auto next_held = held_.empty() || !running() ? never : held_.begin()->first;
     const auto stall = stalled_at();
-    effects_.next = std::min({stall > now ? stall : never, watched_ ? now + tick : never, next_held,
-                              copies_.next_send(), enforce_timeout(now)});
+    effects_.next =
+        std::min({stall > now ? stall : never, watched_ ? now + tick : never, next_held, copies_.next_send(),
+                  enforce_timeout(now), admission_.next_tick(now), batch_overdue_ ? never : batch_due_});
     wants_step_ = false;
     return std::exchange(effects_, {});
 }
@@ -291,17 +333,27 @@ void Flow::wake_held(Instant now) {
 Instant Flow::stalled_at() const {
     if (busy_slots_ < slots_.size()) return never;
     Instant latest{};
-    for (const auto& slot : slots_) latest = std::max(latest, slot.attempt->started);
+    for (const auto& slot : slots_)
+        latest = std::max(latest, slot.batch.empty() ? slot.attempt->started : slot.batch_started);
     return after(latest, WindowTuner::slow);
 }
 
+driver::Window Flow::wanted_window() const {
+    const bool lacks_probe = admission_.wants_probe() && runnable() == 0;
+    if (!running() || (admission_.probing() && !lacks_probe)) return {};
+    auto window = tuner_.window();
+    if (lacks_probe) window.messages = static_cast<std::uint32_t>(unsettled() + 1);
+    window.brief = drain_;
+    return window;
+}
+
 void Flow::resize(Instant now) {
-    now >= stalled_at() ? tuner_.stall(now, parked()) : tuner_.retune(now, parked());
-    auto window = running() ? tuner_.window() : driver::Window{};
-    window.brief = drain_ && running();
+    const auto aside = parked() - std::min(in_batches_, parked());
+    now >= stalled_at() ? tuner_.stall(now, aside) : tuner_.retune(now, aside, busy_slots_);
+    const auto window = wanted_window();
     if (window == window_) return;
     // The handler has turned slow, and other workers can do better with what we fetched while it was fast.
-    if (window.messages < window_.messages && !releases_count_ && !ordered_)
+    if (window.messages < window_.messages && !releases_count_ && !ordered_ && !admission_.probing())
         hand_back(now >= stalled_at() ? 0 : window.messages);
     effects_.window = window_ = window;
 }
@@ -333,9 +385,12 @@ void Flow::give_up_waiting() {
         return give_up;
     });
     if (!grace_over_) return;
+    for (const auto& attempt : std::exchange(gathered_, {})) attempt->gathered = false;
     std::erase_if(outlasting_, [this](const auto& attempt) {
-        if (attempt->open > 0 && attempt->cancel != Cancel::lost) settle(attempt->item().token, Verb::release);
-        return attempt->open > 0;
+        // One that is in a batch stays with its slot, as it would with any handler.
+        const bool give_up = attempt->open > 0 && !attempt->gathered;
+        if (give_up && attempt->cancel != Cancel::lost) settle(attempt->item().token, Verb::release);
+        return give_up;
     });
 }
 
@@ -359,6 +414,7 @@ Instant Flow::enforce_timeout(Instant now) {
 void Flow::cancel(Attempt& attempt, Cancel why) {
     attempt.cancel = std::max(attempt.cancel.load(), why);
     if (attempt.stop_source) effects_.cancellations.push_back(*attempt.stop_source);
+    if (attempt.batch_stop_source) effects_.cancellations.push_back(*attempt.batch_stop_source);
 }
 
 void Flow::stop_awaiting(Timestamp due) {
@@ -377,9 +433,15 @@ HandleHealth Flow::health() const {
     HandleHealth health{.paused = paused_,
                         .in_flight = unsettled(),
                         .blocked_keys = blocked_.size(),
-                        .handled = handled_,
-                        .retried = retried_,
-                        .dead_lettered = dead_lettered_};
+                        .handled = meter_.handled,
+                        .retried = meter_.retried,
+                        .dead_lettered = meter_.dead_lettered,
+                        .failed = meter_.failed,
+                        .slots = settings_.concurrency,
+                        .busy_slots = static_cast<int>(busy_slots_),
+                        .unavailable = admission_.tripped() || admission_.probing(),
+                        .handler_time = meter_.handler_time.histogram(),
+                        .message_age = meter_.message_age.histogram()};
     for_each_attempt([&](const Attempt& attempt) { health.stuck = health.stuck || attempt.overdue; });
     return health;
 }

@@ -16,11 +16,14 @@
 #include <vector>
 
 #include "core/batch_queue.hpp"
+#include "runtime/admission.hpp"
 #include "runtime/attempt.hpp"
 #include "runtime/copies.hpp"
 #include "runtime/fate.hpp"
 #include "runtime/key_lanes.hpp"
+#include "runtime/meter.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/terms.hpp"
 #include "runtime/window_tuner.hpp"
 
 namespace millrace::detail {
@@ -45,11 +48,12 @@ public:
     struct Task {
         Attempt* run = nullptr;
         std::shared_ptr<Attempt> judge{};
+        const Attempts* batch = nullptr;
     };
 
     using MakeAttempt = std::function<std::shared_ptr<Attempt>()>;
 
-    Flow(const Settings& settings, bool drain, MakeAttempt make_attempt);
+    Flow(const Settings& settings, const Terms& terms, MakeAttempt make_attempt);
 
     // Its life, in order.
     void open(const driver::Capabilities& capabilities);
@@ -69,6 +73,7 @@ public:
     Task next(int slot, Instant now);
     void restart(Attempt& attempt, Instant now);
     void returned(int slot, Instant now);
+    void batch_returned(int slot, Instant now);
     void conclude(const std::shared_ptr<Attempt>& attempt, Fate fate, Instant now);
 
     /// Swaps in the settlements that have gathered, if it is time for a slot to send them.
@@ -82,7 +87,7 @@ public:
     /// True once for each time that something has happened which `step` should see promptly.
     bool wants_step() { return std::exchange(wants_step_, false); }
 
-    bool has_task() const { return !hushed_ && (!unjudged_.empty() || (runnable() > 0 && running())); }
+    bool has_task() const { return !hushed_ && (!unjudged_.empty() || can_start() || has_batch()); }
     bool opened() const { return opened_; }
     bool finished() const { return finished_; }
 
@@ -105,17 +110,24 @@ public:
 private:
     using Verb = driver::Settlement::Verb;
 
-    bool running() const { return begun_ && !paused_ && !stopping_; }
+    bool running() const { return begun_ && !paused_ && !stopping_ && !admission_.tripped(); }
+    bool can_start() const { return runnable() > 0 && running() && admission_.allows(); }
+    bool has_batch() const { return !gathered_.empty() && is_batch_ready(); }
+    bool is_batch_ready() const;
     std::size_t parked() const {
         return outlasting_.size() + held_.size() + copies_.size() + blocked_.size() + lanes_.waiting();
     }
     std::size_t runnable() const { return resumed_.size() + ready_.size(); }
-    std::size_t unsettled() const { return runnable() + busy_slots_ + parked(); }
+    std::size_t unsettled() const { return runnable() + busy_slots_ - batching_slots_ + parked(); }
 
     void settle(driver::Token token, Verb verb) { settlements_.push_back({token, verb}); }
+    Task start(int slot, Instant now);
+    Task start_batch(int slot, Instant now);
+    void gather(const std::shared_ptr<Attempt>& attempt, Instant now);
+    void end_probe(bool told);
     std::optional<driver::Batch> take_runnable();
     void leave(const driver::Incoming& item);
-    void succeed(const Attempt& attempt);
+    void succeed(Attempt& attempt);
     void cancel(Attempt& attempt, Cancel why);
     void hand_back(std::size_t keep);
     void hand_back(const driver::Batch& one) { settle(one.items.front().token, Verb::release); }
@@ -124,6 +136,7 @@ private:
     Instant stalled_at() const;
     void wake_held(Instant now);
     void keep_order_after_loss(const std::unordered_set<std::string>& keys);
+    driver::Window wanted_window() const;
     void resize(Instant now);
     Instant enforce_timeout(Instant now);
     void stop_awaiting(Timestamp due);
@@ -140,7 +153,9 @@ private:
 
     struct Slot {
         std::shared_ptr<Attempt> attempt;
-        bool busy = false;
+        bool busy = false;  // With that attempt, or else with the batch.
+        Attempts batch;
+        Instant batch_started;
     };
 
     // Each unsettled message is in exactly one of these. From `resumed_` on, it has its key to itself.
@@ -153,10 +168,17 @@ private:
     Copies copies_;
     std::vector<driver::Batch> blocked_;
 
-    std::size_t busy_slots_ = 0;
+    std::size_t busy_slots_ = 0, batching_slots_ = 0;
+
+    Attempts gathered_;           // Those of `outlasting_` that wait for a batch.
+    std::size_t in_batches_ = 0;  // Those, and the ones whose batch is running.
+    Instant batch_due_ = never;
+    bool batch_overdue_ = false;
+
     std::deque<std::shared_ptr<Attempt>> unjudged_;  // Those of `outlasting_` that wait for a slot.
     std::multiset<Timestamp> awaited_;               // When draining: the due times of our retries on the broker.
 
+    Admission admission_;
     WindowTuner tuner_;
     driver::Window window_;  // As the driver last heard it.
     std::vector<driver::Settlement> settlements_;
@@ -166,7 +188,8 @@ private:
     bool wants_step_ = false;
     bool active_ = false;   // Something has started or finished since the last step.
     bool watched_ = false;  // A step is due within a tick.
-    std::uint64_t deliveries_ = 0, handled_ = 0, retried_ = 0, dead_lettered_ = 0;
+    std::uint64_t deliveries_ = 0;
+    Meter meter_;
 };
 
 }  // namespace millrace::detail

@@ -32,6 +32,7 @@ using ErrorHook = std::function<std::optional<Outcome>(const Failure&)>;
 struct Plan {
     std::string name;
     std::shared_ptr<const Route> route;
+    std::string queue;  ///< The name of the one that it reads.
     Settings settings;
     std::vector<Handler> handlers;
     std::vector<Middleware> middleware;

@@ -79,7 +79,7 @@ void Quarantine::dispatch(Attempt& attempt, const Clock& clock) {
     } else {
         attempt.note.set(journal_, fingerprint);
         detail::dispatch(attempt, clock);
-        tried = !attempt.ever_deferred;
+        tried = !attempt.ever_deferred && !attempt.gathered;
     }
     if (record.crashes > 0 && tried && !attempt.early) close_case(fingerprint, convicted);
 }
@@ -103,7 +103,9 @@ bool Quarantine::dispatch_alone(Attempt& attempt, const Clock& clock, std::uint6
         return false;
     }
     attempt.note.set(journal_, fingerprint | (solitude.gained() ? CrashNote::alone : 0));
+    attempt.alone = true;
     detail::dispatch(attempt, clock);
+    attempt.alone = false;
     const bool finished = solitude.gained() ? await_deferred(attempt) : !attempt.ever_deferred;
     attempt.note.share_process();
     return finished;

@@ -2,6 +2,7 @@
 
 #include <millrace/options.hpp>
 
+#include <functional>
 #include <optional>
 
 #include "client/endpoint.hpp"
@@ -11,9 +12,9 @@ namespace millrace::detail {
 /// How a handle is consumed: its options, checked and with every default filled in.
 struct Settings {
     /// Throws an Error that names the option at fault.
-    Settings(const HandleOptions& options, HandleKind kind);
+    Settings(const HandleOptions& options, HandleKind kind, const std::optional<BatchOptions>& batching);
 
-    /// The wait after attempt number `attempt` has failed.
+    /// The wait after attempt number `attempt` has failed. Throws what the user's function does.
     Duration backoff_after(int attempt) const;
 
     bool is_ordered(const driver::Capabilities& capabilities) const {
@@ -24,6 +25,7 @@ struct Settings {
     std::optional<bool> ordered;  ///< Empty leaves it to the broker.
     int attempts;
     Duration backoff;
+    std::function<Duration(int)> backoff_function;
     double factor;
     Duration max_backoff;
     bool hold;
@@ -31,6 +33,9 @@ struct Settings {
     std::optional<int> prefetch;
     OnFailure on_failure;
     Unmatched unmatched;
+    Duration between_starts;  ///< Zero where there is no rate.
+    int batch_max;            ///< 1 where there is no batch handler.
+    Duration batch_wait;
 };
 
 }  // namespace millrace::detail

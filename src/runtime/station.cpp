@@ -4,8 +4,10 @@
 
 namespace millrace::detail {
 
-Station::Station(const std::shared_ptr<const Plan>& plan, bool drain, std::shared_ptr<Alarm> alarm)
-    : alarm_(std::move(alarm)), flow_(plan->settings, drain, [this, weak = std::weak_ptr{plan}] {
+Station::Station(const std::shared_ptr<const Plan>& plan, const Terms& terms)
+    : alarm_(terms.alarm),
+      clock_(plan->route->connection->shared_clock()),
+      flow_(plan->settings, terms, [this, weak = std::weak_ptr{plan}] {
           const auto owned = weak.lock();
           return std::make_shared<Attempt>(owned, shared_from_this(), owned->route->blank_message());
       }) {}
@@ -50,6 +52,7 @@ void Station::link(const Error* down) noexcept {
         if (same) return;
         const bool first_success = down == nullptr && !link_.down;
         link_.up = down == nullptr;
+        link_.connects += link_.up ? 1 : 0;
         link_.down = link_.up ? std::nullopt : std::optional{*down};
         if (!first_success) link_changes_.push_back(link_.down);
     }

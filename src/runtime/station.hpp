@@ -22,12 +22,15 @@ public:
     struct Link {
         bool up = false;
         std::optional<Error> down;
+        std::uint64_t connects = 0;
         std::uint64_t probe = 0;
         driver::Backlog backlog = driver::Backlog::unknown;
     };
 
     /// The plan must outlive the slots' work.
-    Station(const std::shared_ptr<const Plan>& plan, bool drain, std::shared_ptr<Alarm> alarm);
+    Station(const std::shared_ptr<const Plan>& plan, const Terms& terms);
+
+    const Clock& clock() const { return *clock_; }
 
     /// Runs `edit` on the flow under the lock, and wakes whoever then has something to do.
     template <class Edit>
@@ -70,6 +73,7 @@ private:
     }
 
     const std::shared_ptr<Alarm> alarm_;
+    const std::shared_ptr<const Clock> clock_;
     std::stop_source stopping_;
 
     mutable std::mutex mutex_;  // Guards all below.

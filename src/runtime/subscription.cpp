@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "runtime/batch.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/fit.hpp"
 #include "runtime/verdict.hpp"
@@ -19,10 +20,10 @@ constexpr auto open_timeout = 5s;
 
 }  // namespace
 
-Subscription::Subscription(std::shared_ptr<const Plan> plan, bool drain, std::shared_ptr<Alarm> alarm)
+Subscription::Subscription(std::shared_ptr<const Plan> plan, const Terms& terms)
     : plan_(std::move(plan)),
       clock_(plan_->route->connection->clock()),
-      station_(std::make_shared<Station>(plan_, drain, std::move(alarm))),
+      station_(std::make_shared<Station>(plan_, terms)),
       member_(*station_),
       outgoing_(plan_->settings.concurrency) {}
 
@@ -74,7 +75,7 @@ std::string Subscription::open_quarantine() {
     if (!capabilities_.durable || plan_->route->source().address().ephemeral) return "";
     try {
         quarantine_.emplace(plan_->route->connection->redacted_url() + '\n' + capabilities_.destination,
-                            plan_->settings.concurrency);
+                            std::min<int>(plan_->settings.concurrency * plan_->settings.batch_max, 1 << 16));
         return "";
     } catch (const Error& error) {
         return fmt::format(
@@ -106,6 +107,7 @@ std::size_t Subscription::work(int slot, std::size_t limit) {
         station_->change([&](Flow& flow) {
             if (task.run != nullptr) flow.returned(slot, now);
             if (task.judge) flow.conclude(task.judge, std::move(fate), now);
+            if (task.batch != nullptr) flow.batch_returned(slot, now);
             task = done < limit ? flow.next(slot, now) : Flow::Task{};
             flow.take_settlements(settlements, now);
         });
@@ -117,6 +119,8 @@ std::size_t Subscription::work(int slot, std::size_t limit) {
             quarantine_ ? quarantine_->dispatch(*task.run, clock_) : dispatch(*task.run, clock_);
         } else if (task.judge) {
             fate = judge(*task.judge, capabilities_, clock_.wall());
+        } else if (task.batch != nullptr) {
+            run_batch(*task.batch);
         } else {
             return done;
         }
@@ -130,7 +134,9 @@ Subscription::Step Subscription::step(Instant now) {
     if (!effects.settlements.empty()) consumer_->settle(effects.settlements);
     for (const auto& copy : effects.copies) send(copy, now);
     for (auto& source : effects.cancellations) source.request_stop();
-    for (const auto& [level, text] : effects.notes) log(level, text);
+    for (const auto& note : effects.notes) {
+        plan_->log->write_one_of(note.second, note.first, plan_->name, [&] { return note.second; });
+    }
     if (effects.emptied) station_->change([](Flow& flow) { flow.finish(); });
 
     Step step{.next = effects.next, .failed = effects.failed};
@@ -174,7 +180,9 @@ HandleHealth Subscription::health() const {
         finished = flow.finished();
     });
     health.name = plan_->name;
-    health.connected = station_->link().up && !finished;
+    const auto link = station_->link();
+    health.connected = link.up && !finished;
+    health.reconnects = std::max<std::uint64_t>(link.connects, 1) - 1;
     return health;
 }
 

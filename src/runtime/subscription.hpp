@@ -24,7 +24,7 @@ public:
         std::optional<Error> fatal{};  ///< The broker's refusal, where that is why it failed.
     };
 
-    Subscription(std::shared_ptr<const Plan> plan, bool drain, std::shared_ptr<Alarm> alarm);
+    Subscription(std::shared_ptr<const Plan> plan, const Terms& terms);
     Subscription(const Subscription&) = delete;
     Subscription& operator=(const Subscription&) = delete;
     ~Subscription();

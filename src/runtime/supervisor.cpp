@@ -14,6 +14,9 @@ using namespace std::chrono_literals;
 
 constexpr auto drain_tick = 10ms;
 
+/// A step never waits for a broker, so one that takes this long is stuck, as in a logger that blocks.
+constexpr Duration longest_step = 10s;
+
 /// Handlers that finish just in time leave this long to tell the broker.
 constexpr Duration time_to_close = 500ms;
 
@@ -21,12 +24,27 @@ constexpr Duration time_to_close = 500ms;
 
 Supervisor::Supervisor(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptions& options)
     : grace_(std::clamp<Duration>(options.grace, 0s, std::chrono::years{100})) {
-    for (const auto& plan : plans)
-        subscriptions_.push_back(std::make_unique<Subscription>(plan, options.drain, alarm_));
+    terms_.drain = options.drain;
+    if (options.max_jobs) terms_.attempts_left = std::make_shared<std::atomic<std::uint64_t>>(*options.max_jobs);
+    for (const auto& plan : plans) subscriptions_.push_back(std::make_unique<Subscription>(plan, terms_));
     if (options.drain) drain_.emplace();
 }
 
 Instant Supervisor::step(Instant now) {
+    stepping_since_ = Clock{}.now();
+    const auto next = step_all(now);
+    stepping_since_ = never;
+    return next;
+}
+
+Instant Supervisor::step_log(Instant now) {
+    stepping_since_ = now;
+    const auto next = log().summarise(now);
+    stepping_since_ = never;
+    return next;
+}
+
+Instant Supervisor::step_all(Instant now) {
     if (stopping() && !std::exchange(told_to_stop_, true)) {
         for (const auto& subscription : subscriptions_) subscription->station().stop();
     }
@@ -43,11 +61,23 @@ Instant Supervisor::step(Instant now) {
     if (stopping()) return next;
     if (all_tried) {
         begin(now);
+    } else if (begun_ && terms_.attempts_left && *terms_.attempts_left == 0) {
+        if (has_done_enough()) stop(now);
+        next = std::min(next, now + drain_tick);
     } else if (drain_ && begun_) {
         if (drain_->is_over(subscriptions_, now)) end_drain(now);
         next = std::min(next, now + drain_tick);
     }
     return next;
+}
+
+// The last attempts end before the stop begins, so that the grace period does not cut them short.
+bool Supervisor::has_done_enough() const {
+    bool unfinished = false;
+    for (const auto& subscription : subscriptions_) {
+        subscription->station().change([&](const Flow& flow) { unfinished = unfinished || flow.unfinished(); });
+    }
+    return !unfinished && *terms_.attempts_left == 0;
 }
 
 void Supervisor::begin(Instant now) {
@@ -90,7 +120,7 @@ Instant Supervisor::deadline() const { return after(grace_ends_, overdue_ ? Dura
 
 void Supervisor::stop(Instant now) {
     auto running = never;
-    if (grace_ends_.compare_exchange_strong(running, now + grace_)) alarm_->ring();
+    if (grace_ends_.compare_exchange_strong(running, now + grace_)) alarm().ring();
 }
 
 void Supervisor::fail(Instant now, std::string_view handle, const std::optional<Error>& error) {
@@ -120,7 +150,8 @@ std::optional<Error> Supervisor::error() const {
 }
 
 Health Supervisor::health() const {
-    Health health{.live = exit_code_ == exit_clean, .ready = !stopping()};
+    const bool stalled = Clock{}.now() > after(stepping_since_, longest_step);
+    Health health{.live = exit_code_ == exit_clean && !stalled, .ready = !stopping()};
     for (const auto& subscription : subscriptions_) {
         const auto& handle = health.handles.emplace_back(subscription->health());
         health.live = health.live && !handle.stuck;

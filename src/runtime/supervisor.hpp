@@ -26,11 +26,14 @@ public:
     Supervisor(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptions& options);
 
     std::span<const std::unique_ptr<Subscription>> subscriptions() const { return subscriptions_; }
-    Alarm& alarm() const { return *alarm_; }
+    Alarm& alarm() const { return *terms_.alarm; }
     Log& log() const { return *subscriptions_.front()->plan().log; }
 
     /// Returns when it next needs to be called.
     Instant step(Instant now);
+
+    /// The same for the log's summaries, which go by the system's clock.
+    Instant step_log(Instant now);
 
     /// Starts the grace period, unless it has started.
     void stop(Instant now);
@@ -52,16 +55,19 @@ public:
 
 private:
     bool stopping() const { return grace_ends_.load() != never; }
+    Instant step_all(Instant now);
+    bool has_done_enough() const;
     void begin(Instant now);
     void end_drain(Instant now);
     void end_grace(Instant now);
 
     const Duration grace_;
-    const std::shared_ptr<Alarm> alarm_ = std::make_shared<Alarm>();
+    Terms terms_;
     std::vector<std::unique_ptr<Subscription>> subscriptions_;
 
     std::atomic<bool> begun_ = false;
     std::atomic<Instant> grace_ends_ = never;
+    std::atomic<Instant> stepping_since_ = never;  // By the system's clock.
     std::atomic<bool> overdue_ = false;
     std::atomic<int> exit_code_ = exit_clean;
     mutable std::mutex mutex_;  // Guards the error.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "client/copy.hpp"
+#include "client/request.hpp"
 #include "core/text.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/fit.hpp"
@@ -26,8 +27,15 @@ void add_name(std::string& names, std::string_view name) {
 }
 
 std::string reason_of(const Outcome& outcome) {
+    if (outcome.kind() == Kind::unavailable) return "what the handler relies on is unavailable";
     if (outcome.kind() == Kind::retry_after) return "the handler asked to wait " + format_duration(outcome.delay());
     return outcome.reason().empty() ? "no reason was given" : outcome.reason();
+}
+
+/// Failures that differ only in their numbers, such as an order's, are of one kind.
+std::string without_digits(std::string text) {
+    std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
+    return text;
 }
 
 class Verdict {
@@ -38,12 +46,32 @@ public:
     Fate reach() {
         if (attempt_.early) return postpone();
         keep_first_fault_of_each_handler();
+        call_finals(attempt_, faults_);
+        if (faults_.empty() || attempt_.cancel == Cancel::lost) return {Fate::Kind::ack};
         if (cancelled()) excuse_errors();
+        const bool failed =
+            std::ranges::any_of(faults_, [](const Fault& f) { return f.outcome.kind() != Kind::release; });
         for (auto& fault : faults_) consult_hooks(fault);
 
-        const bool released = any(Kind::release);
+        const auto pause = longest(Kind::unavailable);
+        if (pause) log(LogLevel::warning, "pauses the handle for " + format_duration(*pause));
+        auto fate = decide(pause);
+        fate.failed = failed;
+        fate.pause = pause;
+        return fate;
+    }
+
+private:
+    Fate decide(std::optional<Duration> pause) {
+        const auto released = longest(Kind::release);
         succeeded_ = succeeded();
-        std::erase_if(faults_, [](const Fault& f) { return f.outcome.is_ok() || f.outcome.kind() == Kind::release; });
+        std::erase_if(faults_, [](const Fault& fault) {
+            const auto kind = fault.outcome.kind();
+            return kind == Kind::ok || kind == Kind::release || kind == Kind::unavailable;
+        });
+        // It stays here through a pause, to be the probe.
+        if (faults_.empty() && pause) return wait_uncounted(*pause, true);
+        if (faults_.empty() && released > 0s) return wait_uncounted(*released, *released <= short_wait);
         if (faults_.empty()) return released ? release() : Fate{Fate::Kind::ack};
 
         const auto& settings = plan_.settings;
@@ -56,7 +84,15 @@ public:
         return any(Kind::reject) || exhausted ? give_up() : retry();
     }
 
-private:
+    /// The longest delay among the outcomes of this kind, if there are any.
+    std::optional<Duration> longest(Kind kind) const {
+        std::optional<Duration> delay;
+        for (const auto& fault : faults_) {
+            if (fault.outcome.kind() == kind) delay = std::max(delay.value_or(0s), fault.outcome.delay());
+        }
+        return delay;
+    }
+
     bool any(Kind kind) const {
         return std::ranges::any_of(faults_, [kind](const Fault& fault) { return fault.outcome.kind() == kind; });
     }
@@ -97,7 +133,8 @@ private:
                     hook({plan_.name, name_of(fault), attempt_.message, reason, fault.outcome, fault.exception});
                 if (outcome) decided = std::move(outcome);
             } catch (...) {
-                plan_.log->write(LogLevel::error, plan_.name, "on_error threw: " + describe(std::current_exception()));
+                const auto text = "on_error threw: " + describe(std::current_exception());
+                plan_.log->write_one_of(text, LogLevel::error, plan_.name, [&] { return std::string{text}; });
             }
         }
         if (!decided) return;
@@ -132,10 +169,11 @@ private:
         const auto& first = faults_.front();
         const bool name_it = faults_.size() == 1 && first.handler != Fault::no_handler &&
                              (plan_.handlers.size() > 1 || plan_.handlers.front().named);
-        plan_.log->write(
-            level, plan_.name,
-            fmt::format("{} {}: {}{}", id.empty() ? "a message" : "message " + quote(id), what,
-                        name_it ? fmt::format("handler {}: ", name_of(first)) : "", clip(reason(), max_logged_reason)));
+        const std::string why{clip(reason(), max_logged_reason)};
+        plan_.log->write_one_of(without_digits(std::string{what} + why), level, plan_.name, [&] {
+            return fmt::format("{} {}: {}{}", id.empty() ? "a message" : "message " + quote(id), what,
+                               name_it ? fmt::format("handler {}: ", name_of(first)) : "", why);
+        });
     }
 
     bool in_order() const { return plan_.settings.is_ordered(capabilities_) && !attempt_.message.key().empty(); }
@@ -147,6 +185,9 @@ private:
     }
 
     Fate give_up() const {
+        if (capabilities_.carries_replies && !attempt_.message.reply_to().empty()) {
+            reply_with_error(*plan_.route, attempt_.message, reason());
+        }
         if (plan_.settings.on_failure == OnFailure::block_key && in_order()) {
             log(LogLevel::error, "has failed for good, and blocks its key until the worker restarts");
             return {Fate::Kind::block, retry_copy(attempt_.message, attempt_.progress)};
@@ -162,12 +203,22 @@ private:
         return {Fate::Kind::dead, dead_copy(attempt_.message, letter, succeeded_)};
     }
 
+    Duration backoff_after(int attempt) const {
+        try {
+            return plan_.settings.backoff_after(attempt);
+        } catch (...) {
+            log(LogLevel::error,
+                "gets the default wait, as the backoff function threw " + quote(describe(std::current_exception())));
+            return plan_.settings.backoff;
+        }
+    }
+
     Fate retry() const {
         const auto attempt = attempt_.message.attempt();
         Duration wait{};
         for (const auto& [handler, outcome, exception, undecodable] : faults_) {
             const bool asked = outcome.kind() == Kind::retry_after;
-            wait = std::max(wait, asked ? outcome.delay() : plan_.settings.backoff_after(attempt));
+            wait = std::max(wait, asked ? outcome.delay() : backoff_after(attempt));
         }
         const auto limit = plan_.settings.attempts == forever ? "" : fmt::format(" of {}", plan_.settings.attempts);
         log(any(Kind::error) ? LogLevel::warning : LogLevel::info,
@@ -179,6 +230,13 @@ private:
     Fate postpone() const {
         const Duration wait = *attempt_.progress.due - now_;
         auto fate = wait_for(wait, holds_retries(plan_, capabilities_) || wait <= short_wait, attempt_.progress);
+        fate.counted = false;
+        return fate;
+    }
+
+    Fate wait_uncounted(Duration wait, bool hold) const {
+        auto fate = wait_for(wait, hold || holds_retries(plan_, capabilities_),
+                             {attempt_.message.attempt(), marks::due_after(now_, wait), succeeded_});
         fate.counted = false;
         return fate;
     }

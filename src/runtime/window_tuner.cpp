@@ -16,16 +16,26 @@ constexpr double largest_step = 16;
 
 }  // namespace
 
-WindowTuner::WindowTuner(int concurrency, std::optional<int> prefetch, const driver::Capabilities& capabilities)
+WindowTuner::WindowTuner(int concurrency, std::optional<int> prefetch, const driver::Capabilities& capabilities,
+                         int batch, Duration between_starts)
     : concurrency_(concurrency),
+      batch_(batch),
       limit_(std::max(capabilities.max_window, 1U)),
-      messages_(std::min<std::uint32_t>(prefetch.value_or(concurrency), limit_)),
+      between_starts_(between_starts),
+      messages_(std::min(prefetch ? *prefetch : places(0), limit_)),
       fixed_(prefetch.has_value()),
       shrink_ratio_(capabilities.elastic_window ? 1.5 : 3) {}
 
+// Under a rate, a slot that is not needed yet gets no message.
+std::uint32_t WindowTuner::places(std::size_t busy_slots) const {
+    const auto slots = between_starts_ == 0s ? concurrency_ : std::min<std::size_t>(busy_slots + 1, concurrency_);
+    return static_cast<std::uint32_t>(std::min<std::size_t>(slots * batch_, limit_));
+}
+
 driver::Window WindowTuner::window() const {
     // The bytes never stand between a slot and its message.
-    const auto for_slots = static_cast<std::size_t>(std::exp2(std::ceil(std::log2(mean_bytes_ * concurrency_ + 1))));
+    const auto for_slots =
+        static_cast<std::size_t>(std::exp2(std::ceil(std::log2(mean_bytes_ * places(concurrency_) + 1))));
     return {messages_, std::max(bytes_in_hand, 2 * for_slots)};
 }
 
@@ -36,22 +46,22 @@ void WindowTuner::arrived(std::size_t messages, std::size_t bytes) {
 }
 
 std::uint32_t WindowTuner::ceiling() const {
-    const double fitting = std::max<double>(bytes_in_hand / (mean_bytes_ + 1), concurrency_ + 1);
+    const double fitting = std::max<double>(bytes_in_hand / (mean_bytes_ + 1), places(concurrency_) + 1);
     return static_cast<std::uint32_t>(std::min<double>(fitting, limit_));
 }
 
-void WindowTuner::retune(Instant now, std::size_t parked) {
+void WindowTuner::retune(Instant now, std::size_t parked, std::size_t busy_slots) {
     if (fixed_) return;
     const double current = messages_;
-    double wanted = concurrency_ + 2 * static_cast<double>(parked);
+    double wanted = places(busy_slots) + 2 * static_cast<double>(parked);
     if (handled_ > 0 && busy_ / handled_ < slow) {
-        const auto pace = std::max<Duration>(busy_ / handled_, 1ns);
+        const auto pace = std::max<Duration>({busy_ / handled_, std::min(between_starts_, slow) * concurrency_, 1ns});
         const double spare = std::ceil(concurrency_ * (work_in_hand / std::chrono::duration<double>{pace}));
         wanted += std::min(spare, current * largest_step);
     }
     wanted = std::min<double>(wanted, ceiling());
 
-    const bool starved = parked + concurrency_ > messages_;
+    const bool starved = parked + places(busy_slots) > messages_;
     const bool proven = handled_ >= std::min(messages_, 64U);
     const bool worthwhile = wanted >= current * 1.5 || wanted == limit_;
     const bool grow = wanted > current && (starved || (proven && worthwhile));
@@ -62,7 +72,7 @@ void WindowTuner::retune(Instant now, std::size_t parked) {
 }
 
 void WindowTuner::stall(Instant now, std::size_t parked) {
-    const auto needed = concurrency_ + parked;
+    const auto needed = places(concurrency_) + parked;
     if (!fixed_ && static_cast<double>(needed) * shrink_ratio_ <= messages_)
         messages_ = static_cast<std::uint32_t>(needed);
     restart(now);

@@ -24,6 +24,7 @@ public:
     Consumer(Store& store, Address address, Declare declare, driver::Inbox& inbox)
         : store_(store), address_(std::move(address)) {
         const std::scoped_lock lock{store_.mutex()};
+        if (address_.kind == Address::Kind::replies) address_ = store_.new_reply_queue();
         if (declare == Declare::yes || address_.ephemeral) store_.create(address_);
         queue_ = store_.find(address_);
         if (queue_ == nullptr) {
@@ -58,9 +59,11 @@ public:
         if (reader_ == nullptr) return true;
         queue_->detach(*std::exchange(reader_, nullptr));
         queue_->deliver();
-        if (address_.ephemeral) store_.remove_group(address_);
+        if (address_.ephemeral) store_.remove(address_);
         return true;
     }
+
+    std::string reply_address() override { return address_.name; }
 
 private:
     template <class Edit>
@@ -72,7 +75,7 @@ private:
     }
 
     Store& store_;
-    const Address address_;
+    Address address_;
     Queue* queue_ = nullptr;
     Queue::Reader* reader_ = nullptr;  // Null once closed.
 };
@@ -118,6 +121,10 @@ public:
                 .elastic_window = true,
                 .filters = true,
                 .is_log = stand_in_,
+                .carries_replies = true,
+                .keeps_unique = true,
+                .min_priority = -100,
+                .max_priority = 100,
                 .max_delay = Duration::max(),
                 .max_bytes = std::size_t{128} << 20U,
                 .max_window = 4096,

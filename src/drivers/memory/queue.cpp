@@ -1,7 +1,10 @@
 #include "drivers/memory/queue.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
+
+#include "core/marks.hpp"
 
 namespace millrace::memory {
 namespace {
@@ -45,9 +48,19 @@ std::vector<Entry> Lent::take_all() {
     return all;
 }
 
+std::deque<Entry>& Queue::lane_of(const Entry& entry) {
+    return lanes_[entry.record.headers.empty() ? 0 : marks::priority_of(entry.record)];
+}
+
+std::deque<Entry>& Queue::first_lane() {
+    while (lanes_.begin()->second.empty()) lanes_.erase(lanes_.begin());
+    return lanes_.begin()->second;
+}
+
 void Queue::add(Entry entry) {
     entry.place = next_place_++;
-    ready_.push_back(std::move(entry));
+    lane_of(entry).push_back(std::move(entry));
+    ++ready_;
 }
 
 Instant Queue::wake(Instant now) {
@@ -58,6 +71,7 @@ Instant Queue::wake(Instant now) {
 
 void Queue::detach(Reader& reader) {
     auto entries = reader.lent.take_all();
+    std::ranges::move(reader.kept, std::back_inserter(entries));
     std::ranges::sort(entries, std::greater{}, &Entry::place);
     for (auto& entry : entries) put_back(std::move(entry));
     readers_.remove_if([&](const Reader& each) { return &each == &reader; });
@@ -67,20 +81,28 @@ void Queue::settle(Reader& reader, driver::Settlement settlement) {
     auto entry = reader.lent.take(settlement.token.sequence);
     if (!entry) return;
     reader.lent_bytes -= entry->record.body.size();
-    if (settlement.verb == driver::Settlement::Verb::release) put_back(std::move(*entry));
+    switch (settlement.verb) {
+        case driver::Settlement::Verb::release: put_back(std::move(*entry)); break;
+        case driver::Settlement::Verb::keep: reader.kept.push_back(std::move(*entry)); break;
+        case driver::Settlement::Verb::ack:
+            if (!unique_keys_.empty()) unique_keys_.drop(marks::value_of(entry->record, driver::headers::unique));
+            break;
+    }
 }
 
 void Queue::put_back(Entry entry) {
-    const auto place = std::ranges::upper_bound(ready_, entry.place, {}, &Entry::place);
-    ready_.insert(place, std::move(entry));
+    auto& lane = lane_of(entry);
+    const auto place = std::ranges::upper_bound(lane, entry.place, {}, &Entry::place);
+    lane.insert(place, std::move(entry));
+    ++ready_;
 }
 
 void Queue::deliver() {
     // Whoever is served goes to the back, so that readers take turns.
     auto reader = readers_.begin();
-    for (auto left = readers_.size(); left > 0 && !ready_.empty(); --left) {
+    for (auto left = readers_.size(); left > 0 && ready_ > 0; --left) {
         const auto current = reader++;
-        if (!has_room(*current, ready_.front())) continue;
+        if (!has_room(*current, first_lane().front())) continue;
         lend(*current);
         readers_.splice(readers_.end(), readers_, current);
     }
@@ -88,22 +110,25 @@ void Queue::deliver() {
 
 void Queue::lend(Reader& reader) {
     auto loan = std::make_shared<Loan>();
-    loan->items.reserve(std::min(ready_.size(), reader.window.messages - reader.lent.size()));
-    for (; !ready_.empty() && has_room(reader, ready_.front()); ready_.pop_front()) {
-        auto& entry = ready_.front();
+    loan->items.reserve(std::min(ready_, reader.window.messages - reader.lent.size()));
+    for (; ready_ > 0; --ready_) {
+        auto& lane = first_lane();
+        auto& entry = lane.front();
+        if (!has_room(reader, entry)) break;
         if (loan->bytes.empty() || loan->bytes.back() != entry.bytes) loan->bytes.push_back(entry.bytes);
         reader.lent_bytes += entry.record.body.size();
         auto& item = loan->items.emplace_back(
             driver::Incoming{.record = entry.record, .deliveries = 1, .timestamp = entry.published});
         item.token.sequence = reader.lent.add(std::move(entry));
+        lane.pop_front();
     }
     reader.inbox->deliver({loan->items, loan});
 }
 
 driver::Depth Queue::depth() const {
     std::uint64_t in_flight = 0;
-    for (const auto& reader : readers_) in_flight += reader.lent.size();
-    return {.ready = ready_.size(), .in_flight = in_flight, .delayed = delayed_.size()};
+    for (const auto& reader : readers_) in_flight += reader.lent.size() + reader.kept.size();
+    return {.ready = ready_, .in_flight = in_flight, .delayed = delayed_.size()};
 }
 
 }  // namespace millrace::memory

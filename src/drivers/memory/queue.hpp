@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -12,6 +13,7 @@
 
 #include "core/arena.hpp"
 #include "core/clock.hpp"
+#include "drivers/memory/unique_keys.hpp"
 
 namespace millrace::memory {
 
@@ -53,7 +55,10 @@ public:
         driver::Window window{};
         Lent lent{};
         std::size_t lent_bytes = 0;
+        std::vector<Entry> kept{};
     };
+
+    UniqueKeys& unique_keys() { return unique_keys_; }
 
     void add(Entry entry);
     void add_later(Entry entry, Instant due) { delayed_.emplace(due, std::move(entry)); }
@@ -72,10 +77,14 @@ public:
     driver::Depth depth() const;
 
 private:
+    std::deque<Entry>& lane_of(const Entry& entry);
+    std::deque<Entry>& first_lane();
     void put_back(Entry entry);
     void lend(Reader& reader);
 
-    std::deque<Entry> ready_;
+    std::map<int, std::deque<Entry>, std::greater<>> lanes_;  // What is ready, by priority.
+    std::size_t ready_ = 0;
+    UniqueKeys unique_keys_;
     std::multimap<Instant, Entry> delayed_;
     std::list<Reader> readers_;
     std::uint64_t next_place_ = 0;

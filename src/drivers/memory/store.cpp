@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/binding.hpp"
+#include "core/marks.hpp"
 
 namespace millrace::memory {
 namespace {
@@ -23,10 +24,12 @@ Store::~Store() {
 }
 
 bool Store::exists(const driver::Address& address) const {
+    if (address.kind == Kind::replies) return true;
     return address.kind == Kind::topic ? topics_.contains(address.name) : queues_.contains(address.queue_name());
 }
 
 void Store::create(const driver::Address& address) {
+    if (address.kind == Kind::replies) return;
     if (address.kind == Kind::queue) {
         queues_.try_emplace(address.name);
         return;
@@ -35,8 +38,12 @@ void Store::create(const driver::Address& address) {
     if (address.kind == Kind::group) groups[address.group] = {&queues_[address.queue_name()], address.bindings};
 }
 
-void Store::remove_group(const driver::Address& address) {
-    topics_[address.name].erase(address.group);
+driver::Address Store::new_reply_queue() {
+    return {.name = "millrace.reply." + std::to_string(++reply_queues_), .ephemeral = true};
+}
+
+void Store::remove(const driver::Address& address) {
+    if (address.kind == Kind::group) topics_[address.name].erase(address.group);
     if (const auto* queue = find(address); queue != nullptr && !queue->has_readers())
         queues_.erase(address.queue_name());
 }
@@ -47,9 +54,14 @@ Queue* Store::find(const driver::Address& address) {
 }
 
 bool Store::publish(const driver::Address& address, const driver::Outgoing& message) {
+    if (address.kind == Kind::replies) {
+        auto* queue = find({.name = std::string{message.record.routing_key}});
+        if (queue != nullptr) enqueue(*queue, keep(message), {});
+        return true;
+    }
     if (address.kind != Kind::topic) {
         auto* queue = find(address);
-        if (queue != nullptr) enqueue(*queue, keep(message), message.delay);
+        if (queue != nullptr && !is_repeat(*queue, message)) enqueue(*queue, keep(message), message.delay);
         return queue != nullptr;
     }
     const auto topic = topics_.find(address.name);
@@ -59,6 +71,15 @@ bool Store::publish(const driver::Address& address, const driver::Outgoing& mess
         if (binds(group.bindings, message.record.routing_key)) enqueue(*group.queue, entry, message.delay);
     }
     return true;
+}
+
+bool Store::is_repeat(Queue& queue, const driver::Outgoing& message) const {
+    if (!message.unique_for) return false;
+    const auto key = marks::value_of(message.record, driver::headers::unique);
+    const auto now = clock_->now();
+    if (queue.unique_keys().holds(key, now)) return true;
+    queue.unique_keys().hold_until(key, after(now, *message.unique_for));
+    return false;
 }
 
 Entry Store::keep(const driver::Outgoing& message) {
@@ -76,6 +97,9 @@ Entry Store::keep(const driver::Outgoing& message) {
 }
 
 void Store::enqueue(Queue& queue, Entry entry, Duration delay) {
+    if (const auto key = marks::value_of(entry.record, driver::headers::unique); !key.empty()) {
+        queue.unique_keys().hold(key);
+    }
     if (delay == Duration{}) {
         queue.add(std::move(entry));
         queue.deliver();

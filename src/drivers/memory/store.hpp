@@ -31,7 +31,10 @@ public:
 
     bool exists(const driver::Address& address) const;
     void create(const driver::Address& address);
-    void remove_group(const driver::Address& address);
+    void remove(const driver::Address& address);
+
+    /// The address of a new reply queue, which is not made yet.
+    driver::Address new_reply_queue();
 
     /// Null if there is none.
     Queue* find(const driver::Address& address);
@@ -48,6 +51,7 @@ private:
         std::vector<std::string> bindings;
     };
 
+    bool is_repeat(Queue& queue, const driver::Outgoing& message) const;
     Entry keep(const driver::Outgoing& message);
     void enqueue(Queue& queue, Entry entry, Duration delay);
     Instant wake();
@@ -61,6 +65,7 @@ private:
     std::map<std::string, std::map<std::string, Group>> topics_;
     std::shared_ptr<Arena> chunk_;  // Where new messages go, so that they share an allocation.
     std::size_t chunk_left_ = 0;
+    std::uint64_t reply_queues_ = 0;
 
     std::condition_variable timer_changed_;
     Instant next_due_ = never;
