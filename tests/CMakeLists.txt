@@ -85,6 +85,12 @@ function(millrace_broker_test name)
   endforeach()
 endfunction()
 
+add_library(bare_ends OBJECT support/bare.cpp)
+millrace_own_target(bare_ends)
+target_compile_options(bare_ends PRIVATE -O0)
+target_include_directories(bare_ends PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(bare_ends PRIVATE millrace::millrace GTest::gmock)
+
 # The shared suites run unchanged on each of these.
 set(durable_brokers
   activemq

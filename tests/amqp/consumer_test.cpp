@@ -102,6 +102,33 @@ TEST_P(EachQueueType, WhatIsHandedBackAtAStopKeepsItsOrder) {
     EXPECT_EQ(Receiver(*driver, queue).take(290), expected);
 }
 
+TEST_P(EachQueueType, AWalkKeepsFarMoreThanItsWindowAndLeavesThemInOrder) {
+    const auto bodies = numbers(10'000);
+    sender.publish_all(bodies);
+    const auto walk = [&](const std::function<bool(const std::string&)>& acks) {
+        Receiver receiver{*driver, queue, 200};
+        auto kept = receiver.walk(acks);
+        EXPECT_TRUE(receiver->close(deadline_in(patience)));
+        EXPECT_EQ(receiver.outages(), 0);
+        return kept;
+    };
+    const auto is_removed = [](const std::string& body) { return body.ends_with('7') || body.starts_with("12"); };
+    auto rest = bodies;
+    std::erase_if(rest, is_removed);
+    EXPECT_EQ(walk([](const auto&) { return false; }), bodies);
+    EXPECT_EQ(walk(is_removed), rest);
+    EXPECT_EQ(Receiver(*driver, queue, 1000).take(rest.size()), rest);
+}
+
+TEST_P(EachQueueType, ALookerGetsOnlyWhatNoWorkerHasRoomFor) {
+    Receiver worker{*driver, queue, 5};
+    Receiver looker{*driver, {.name = queue.name, .looking = true}};
+    worker.probe();
+    looker.probe();
+    sender.publish_all(numbers(6));
+    EXPECT_EQ(looker.next().record.body, "5");
+}
+
 TEST_P(EachQueueType, AnAckFromBeforeAReconnectIsDropped) {
     sender.publish_all({"a"});
     Receiver receiver{*driver, queue};
@@ -181,6 +208,13 @@ TEST(Attaching, LeavesNoQueueThatItCouldNotBind) {
     const auto group = group_of(new_topic({"#"}), "g");
     EXPECT_THAT([&] { prepare(*driver, group); }, fails_with(ErrorCode::denied));
     EXPECT_THAT([&] { ready(*driver, group); }, fails_with(ErrorCode::not_found));
+}
+
+TEST(Attaching, NamesTheRightsThatAGroupNeeds) {
+    using testing::FieldsAre;
+    EXPECT_THAT(open()->needs(group_of({.name = "users"}, "mail"), Use::consume),
+                ElementsAre(FieldsAre(R"(exchange "users")", "", "configure, read"),
+                            FieldsAre(R"(queue "users.mail")", "read", "configure, write")));
 }
 
 TEST(Attaching, CreatesNothingUnlessItMay) {

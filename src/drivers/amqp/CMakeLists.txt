@@ -14,6 +14,7 @@ target_sources(millrace_objects PRIVATE
   fields.cpp
   ladder.cpp
   methods.cpp
+  needs.cpp
   outflow.cpp
   producer.cpp
   properties.cpp

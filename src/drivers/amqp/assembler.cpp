@@ -60,7 +60,7 @@ void Assembler::begin(const Frame& frame) {
     messages_.push_back(message);
 }
 
-driver::Batch Assembler::take(std::uint32_t epoch) {
+driver::Batch Assembler::take(std::uint32_t epoch, std::uint64_t base) {
     const auto whole = std::span{messages_}.first(size());
     auto storage = std::make_shared<Storage>();
     storage->bytes.swap(bytes_);
@@ -77,7 +77,7 @@ driver::Batch Assembler::take(std::uint32_t epoch) {
         read_properties(reader.bytes(message.native_size), envelope, *item, headers, storage->typed_headers);
         header_counts.push_back(headers.size() - before);
         item->record.body = reader.bytes(message.body_size);
-        item->token = {.epoch = epoch, .sequence = message.tag};
+        item->token = {.epoch = epoch, .sequence = base + message.tag};
         ++item;
     }
     // Only now have the headers stopped moving.

@@ -18,8 +18,8 @@ public:
     /// How many whole messages are waiting.
     std::size_t size() const { return messages_.size() - (expected_ == Frame::Type::method ? 0 : 1); }
 
-    /// The whole messages, with their delivery tags as sequences.
-    driver::Batch take(std::uint32_t epoch);
+    /// The whole messages, with `base` plus their delivery tags as sequences.
+    driver::Batch take(std::uint32_t epoch, std::uint64_t base = 0);
 
 private:
     /// Its routing key, native data and body lie end to end in `bytes_`.

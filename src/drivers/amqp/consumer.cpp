@@ -100,7 +100,7 @@ private:
         if (!attach_) attach_.emplace(session_, address_, declare_, Attach::Role::consumer);
         if (!attach_->done()) return;
         const auto error = attach_->error();
-        Source source{session_.settings().queue_of(address_), attach_->maybe_quorum()};
+        Source source{session_.settings().queue_of(address_), attach_->maybe_quorum(), address_.looking};
         attach_.reset();
         if (error) {
             recover(*error, now);

@@ -5,6 +5,7 @@
 
 #include "drivers/amqp/attach.hpp"
 #include "drivers/amqp/consumer.hpp"
+#include "drivers/amqp/needs.hpp"
 #include "drivers/amqp/producer.hpp"
 
 namespace millrace::amqp {
@@ -118,6 +119,10 @@ public:
         Call call{consuming_,
                   [&](Session& session) { return std::make_unique<Count>(session, settings_.queue_of(address)); }};
         return static_cast<const Count&>(call.run(deadline)).depth;
+    }
+
+    std::vector<driver::Need> needs(const driver::Address& address, driver::Use use) override {
+        return needs_of(settings_, address, use);
     }
 
 private:

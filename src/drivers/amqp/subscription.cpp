@@ -42,6 +42,9 @@ constexpr Duration linger = 100ms;
 /// A paced round trip takes about 3 ms, which a shallower window than this could not cover.
 constexpr std::size_t deep_window = 256;
 
+/// When a channel has kept enough, and how many such a consumer may take of the 2,047 that a connection has.
+constexpr std::size_t kept_on_a_channel = 2000, consumers_on_a_channel = 16, most_channels = 512;
+
 /// Any request that changes nothing: its answer shows that the channel has dealt with all that came before.
 Request fence() { return request::prefetch(1); }
 
@@ -49,7 +52,9 @@ Request fence() { return request::prefetch(1); }
 
 Subscription::Subscription(Session& session, Source source, std::uint32_t epoch, driver::Inbox& inbox,
                            std::uint64_t& answered)
-    : source_(std::move(source)), epoch_(epoch), inbox_(inbox), channel_(session, this), answered_(answered) {}
+    : session_(session), source_(std::move(source)), epoch_(epoch), inbox_(inbox), answered_(answered) {
+    channels_.emplace_back(session_, static_cast<Listener*>(this));
+}
 
 void Subscription::heard(const Frame& frame) {
     if (frame.type != Frame::Type::method || frame.method() == Method::basic_deliver) {
@@ -79,14 +84,15 @@ Tenant::Wish Subscription::step(Orders& orders, Instant now) {
     obey(orders, now);
     probe(orders, now);
     if (failure_) return {.wake = now};
-    if (channel_.waiting()) return {.pace = 0s};
+    if (channel().waiting()) return {.pace = 0s};
     if (state_ == State::draining) return {.wake = next_count_, .pace = 0s};
-    return {.wake = std::min({stalls_at(), parked_until_, probe_ ? next_count_ : never}), .pace = pace(now)};
+    const auto resumes = state_ == State::idle && now < resumes_at() ? resumes_at() : never;
+    return {.wake = std::min({stalls_at(), resumes, parked_until_, probe_ ? next_count_ : never}), .pace = pace(now)};
 }
 
 driver::Batch Subscription::take_arrivals(Instant now) {
     if (assembler_.size() == 0) return {};
-    auto batch = assembler_.take(epoch_);
+    auto batch = assembler_.take(epoch_, base_);
     for (const auto& item : batch.items) unsettled_.add(item.token.sequence);
     last_tag_ = unsettled_.last();
     delivered_ = now;
@@ -99,10 +105,7 @@ void Subscription::obey(Orders& orders, Instant now) {
     const bool grown = window > std::exchange(window_, window);
     std::erase_if(orders.settlements, [this](const auto& settlement) { return settlement.token.epoch != epoch_; });
     if (source_.quorum) park_releases(orders, now);
-    const auto before = unsettled_.count_after(last_old_tag_);
-    unsettled_.settle(orders.settlements, answers_);
-    withheld_ += before - unsettled_.count_after(last_old_tag_);
-    orders.settlements.clear();
+    settle(orders.settlements);
 
     if (state_ == State::consuming && should_resubscribe(grown, now)) {
         state_ = State::draining;
@@ -113,14 +116,27 @@ void Subscription::obey(Orders& orders, Instant now) {
         cancel(now);
     }
     send_answers(now);
-    if (state_ == State::idle && room() > 0) consume(now);
+    if (state_ == State::idle && room() > 0 && now >= resumes_at()) consume(now);
+}
+
+void Subscription::settle(std::vector<driver::Settlement>& settlements) {
+    const auto kept = static_cast<std::size_t>(std::ranges::count_if(settlements, [this](const auto& each) {
+        return each.verb == Verb::keep && each.token.sequence > last_old_tag_ &&
+               unsettled_.contains(each.token.sequence);
+    }));
+    const auto before = unsettled_.count_after(last_old_tag_);
+    unsettled_.settle(settlements, answers_);
+    withheld_ += before - unsettled_.count_after(last_old_tag_) - kept;
+    prefetch_ -= std::min(prefetch_, kept);
+    settlements.clear();
 }
 
 void Subscription::park_releases(Orders& orders, Instant now) {
     auto& settlements = orders.settlements;
     const bool may_wait = window_ == 0 && (winding_down_ || (orders.probes == answered_ && now < parked_until_));
     if (may_wait) {
-        const auto releases = std::ranges::partition(settlements, [](const auto& s) { return s.verb == Verb::ack; });
+        const auto releases =
+            std::ranges::partition(settlements, [](const auto& s) { return s.verb != Verb::release; });
         parked_.insert(parked_.end(), releases.begin(), releases.end());
         settlements.erase(releases.begin(), releases.end());
         if (parked_.empty()) return;
@@ -136,7 +152,7 @@ void Subscription::park_releases(Orders& orders, Instant now) {
 
 bool Subscription::has_drained(Instant now) {
     // RabbitMQ 4 answers neither a consume nor a cancel that follows it too closely.
-    if (channel_.waiting()) return false;
+    if (channel().waiting()) return false;
     const bool empty = std::exchange(ready_, std::nullopt) == 0U;
     if (!source_.quorum || credit() == 0 || empty || now >= drain_ends_) return true;
     count(now);
@@ -145,7 +161,8 @@ bool Subscription::has_drained(Instant now) {
 
 void Subscription::send_answers(Instant now) {
     for (const auto& [tag, verb, multiple] : answers_) {
-        channel_.tell(verb == Verb::ack ? request::ack(tag, multiple) : request::requeue(tag, multiple));
+        channel().tell(verb == Verb::ack ? request::ack(tag - base_, multiple)
+                                         : request::requeue(tag - base_, multiple));
         if (verb == Verb::release) released_ = now;
         recent_answers_ = now < last_answer_ + settling_time ? recent_answers_ + 1 : 1;
         last_answer_ = now;
@@ -157,7 +174,7 @@ void Subscription::send_answers(Instant now) {
 void Subscription::cancel(Instant now) {
     if (source_.quorum && credit() > 0) cancelled_ = now;
     state_ = State::cancelling;
-    channel_.ask(request::cancel(consumer_tag()), [this](const Reply&) { state_ = State::idle; });
+    channel().ask(request::cancel(consumer_tag()), [this](const Reply&) { state_ = State::idle; });
 }
 
 /// How many more the broker may send without another answer.
@@ -179,18 +196,37 @@ Instant Subscription::stalls_at() const {
     return spent ? std::max(delivered_, subscribed_) + stall_limit : never;
 }
 
+// A reader that keeps gets whole windows, unless it is slow to settle the last one.
+Instant Subscription::resumes_at() const {
+    return unsettled_.kept() > 0 && unsettled_.size() > 0 ? delivered_ + stall_limit : Instant{};
+}
+
+void Subscription::change_channel() {
+    const bool crowded = unsettled_.kept() >= kept_on_a_channel ||
+                         (unsettled_.kept() > 0 && subscriptions_ - first_on_channel_ >= consumers_on_a_channel);
+    if (!crowded || unsettled_.size() > 0 || channels_.size() == most_channels) return;
+    channels_.emplace_back(session_, static_cast<Listener*>(this));
+    unsettled_ = {};
+    base_ = last_tag_;
+    first_on_channel_ = subscriptions_;
+}
+
 void Subscription::consume(Instant now) {
+    change_channel();
     state_ = State::consuming;
     prefetch_ = room();
     last_old_tag_ = last_tag_;
     subscribed_ = now;
     ++subscriptions_;
-    channel_.ask(request::prefetch(static_cast<std::uint16_t>(prefetch_)));
-    channel_.ask(request::consume(source_.queue, consumer_tag(), {}), [this](const Reply&) { has_consumed_ = true; });
+    channel().ask(request::prefetch(static_cast<std::uint16_t>(prefetch_)));
+    // A consumer of lower priority gets only what no worker has room for.
+    const auto arguments = source_.looking ? Arguments{{"x-priority", -1}} : Arguments{};
+    channel().ask(request::consume(source_.queue, consumer_tag(), arguments),
+                  [this](const Reply&) { has_consumed_ = true; });
 }
 
 void Subscription::probe(const Orders& orders, Instant now) {
-    if (channel_.waiting() || state_ == State::draining) return;
+    if (channel().waiting() || state_ == State::draining) return;
     const auto ready = std::exchange(ready_, std::nullopt);
     if (probe_ && ready && is_settled_in(*ready, now)) {
         answered_ = probe_->serial;
@@ -205,9 +241,9 @@ void Subscription::probe(const Orders& orders, Instant now) {
 void Subscription::count(Instant now) {
     if (now < next_count_) return;
     next_count_ = now + 2ms;
-    channel_.ask(request::find_queue(source_.queue), [this](const Reply& reply) {
+    channel().ask(request::find_queue(source_.queue), [this](const Reply& reply) {
         // The count can overtake deliveries inside the broker. The answer to a request made after it cannot.
-        channel_.ask(fence(), [this, ready = reply.messages](const Reply&) { ready_ = ready; });
+        channel().ask(fence(), [this, ready = reply.messages](const Reply&) { ready_ = ready; });
     });
 }
 
@@ -226,7 +262,11 @@ std::optional<Duration> Subscription::pace(Instant now) const {
 }
 
 void Subscription::report_lost() const {
-    if (unsettled_.size() > 0) inbox_.lost({epoch_, 0, unsettled_.first()}, {epoch_, 0, unsettled_.last()});
+    if (unsettled_.kept() > 0 || channels_.size() > 1) {
+        inbox_.lost({epoch_, 0, 0}, {epoch_, 0, last_tag_});
+    } else if (unsettled_.size() > 0) {
+        inbox_.lost({epoch_, 0, unsettled_.first()}, {epoch_, 0, unsettled_.last()});
+    }
 }
 
 Instant Subscription::wind_down(Orders& orders, Instant now) {
@@ -235,23 +275,39 @@ Instant Subscription::wind_down(Orders& orders, Instant now) {
     take_arrivals(now);
     if (!failure_) obey(orders, now);
     if (failure_) return now;
-    if (channel_.waiting()) return never;
+    if (channel().waiting()) return never;
     if (state_ == State::draining) return next_count_;
     if (source_.quorum && recent_answers_ >= run_of_answers && now < last_answer_ + settling_time) {
         recent_answers_ = 0;
         lingers_until_ = never;
-        channel_.ask(fence());
+        channel().ask(fence());
         return never;
     }
     if (lingers_until_ == never) lingers_until_ = now + linger;
-    return lingers_until_;
+    if (now < lingers_until_) return lingers_until_;
+    return source_.quorum ? close_earlier_channels(now) : now;
+}
+
+// One at a time, since a quorum queue redelivers in the order of return. It hears of a close only after the answer.
+Instant Subscription::close_earlier_channels(Instant now) {
+    if (channels_.size() == 1 && !returning_) return now;
+    if (const auto ready = std::exchange(ready_, std::nullopt)) {
+        if (returning_ && (*ready > returning_->ready || now >= returning_->until)) returning_.reset();
+        if (!returning_ && channels_.size() == 1) return now;
+        if (!returning_) {
+            channels_.pop_front();
+            returning_ = {*ready, now + settling_time};
+        }
+    }
+    count(now);
+    return next_count_;
 }
 
 std::uint16_t Subscription::close(bool delete_queue) {
     if (!failure_) send_answers({});
-    if (delete_queue) channel_.ask(request::delete_queue(source_.queue));
-    const auto number = channel_.number();
-    channel_.close();
+    if (delete_queue) channel().ask(request::delete_queue(source_.queue));
+    const auto number = channel().number();
+    channel().close();
     return number;
 }
 

@@ -2,6 +2,7 @@
 
 #include <millrace/driver.hpp>
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,9 +25,14 @@ struct Orders {
 struct Source {
     std::string queue;
     bool quorum;  ///< Or of a type that is not known.
+    bool looking;
 };
 
-/// One epoch of a consumer: one channel on a queue that exists, until the broker or the connection ends it.
+/// One epoch of a consumer: a channel on a queue that exists, until the broker or the connection ends it.
+///
+/// A kept message stays unacked and uses up its place in the prefetch, so the next ones take a new basic.consume.
+/// A channel that has kept many is set aside for a new one: the broker searches all that a channel holds at each ack,
+/// and a quorum queue shuffles what a channel returns from more than 32 consumers.
 class Subscription final : private Channel::Listener {
 public:
     /// `answered` counts the probes that have had their answer, across epochs.
@@ -63,26 +69,33 @@ private:
 
     driver::Batch take_arrivals(Instant now);
     void obey(Orders& orders, Instant now);
+    void settle(std::vector<driver::Settlement>& settlements);
     void park_releases(Orders& orders, Instant now);
     bool has_drained(Instant now);
     void send_answers(Instant now);
     void cancel(Instant now);
     bool should_resubscribe(bool grown, Instant now) const;
     Instant stalls_at() const;
+    Instant resumes_at() const;
+    void change_channel();
+    Instant close_earlier_channels(Instant now);
     void consume(Instant now);
     void probe(const Orders& orders, Instant now);
     void count(Instant now);
     bool is_settled_in(std::uint32_t ready, Instant now) const;
     std::optional<Duration> pace(Instant now) const;
 
+    Channel& channel() { return channels_.back(); }
     std::size_t room() const { return window_ - std::min<std::size_t>(window_, unsettled_.size()); }
     std::size_t credit() const;
     std::string consumer_tag() const;
 
+    Session& session_;
     const Source source_;
     const std::uint32_t epoch_;
     driver::Inbox& inbox_;
-    Channel channel_;
+    std::deque<Channel> channels_;  ///< All but the last hold only what is kept.
+    std::uint64_t base_ = 0;        ///< Tags go on from this on the last channel, where the broker counts from 1.
     Assembler assembler_;
     Unsettled unsettled_;
     std::vector<Unsettled::Answer> answers_;  ///< Not yet sent.
@@ -93,14 +106,21 @@ private:
 
     State state_ = State::idle;
     std::uint32_t window_ = 0;
-    std::size_t prefetch_ = 0;
-    std::uint64_t subscriptions_ = 0;
+    std::size_t prefetch_ = 0;  ///< Less what it has brought and is kept.
+    std::uint64_t subscriptions_ = 0, first_on_channel_ = 0;
     std::uint64_t last_tag_ = 0;
     std::uint64_t last_old_tag_ = 0;  ///< Tags up to this were delivered to an earlier basic.consume.
     bool has_consumed_ = false, winding_down_ = false;
     Instant subscribed_{}, delivered_{}, released_{}, last_answer_{}, drain_ends_{}, cancelled_{}, lingers_until_{};
     std::size_t recent_answers_ = 0;
     net::Heat heat_;
+
+    /// A channel has been closed, and the queue has yet to count more than `ready`.
+    struct Returning {
+        std::uint32_t ready = 0;
+        Instant until{};
+    };
+    std::optional<Returning> returning_;
 
     struct Probe {
         std::uint64_t ticket = 0, serial = 0;

@@ -8,6 +8,8 @@ std::size_t Unsettled::count_after(std::uint64_t tag) const {
     return static_cast<std::size_t>(tags_.end() - std::ranges::upper_bound(tags_, tag));
 }
 
+bool Unsettled::contains(std::uint64_t tag) const { return std::ranges::binary_search(tags_, tag); }
+
 void Unsettled::settle(std::vector<driver::Settlement>& settlements, std::vector<Answer>& answers) {
     const auto tag_of = [](const driver::Settlement& settlement) { return settlement.token.sequence; };
     if (!std::ranges::is_sorted(settlements, {}, tag_of)) std::ranges::sort(settlements, {}, tag_of);
@@ -15,7 +17,8 @@ void Unsettled::settle(std::vector<driver::Settlement>& settlements, std::vector
     std::size_t run = 0;  // How many the last answer covers.
     for (const auto& [token, verb] : settlements) {
         const auto tag = token.sequence;
-        if (!tags_.empty() && tags_.front() == tag) {
+        const bool keeps = verb == driver::Settlement::Verb::keep;
+        if (!keeps && kept_ == 0 && !tags_.empty() && tags_.front() == tag) {
             tags_.pop_front();
             const bool has_room = verb == driver::Settlement::Verb::ack || run < most_released_at_once;
             if (run > 0 && has_room && answers.back().verb == verb) {
@@ -27,7 +30,11 @@ void Unsettled::settle(std::vector<driver::Settlement>& settlements, std::vector
             }
         } else if (const auto found = std::ranges::lower_bound(tags_, tag); found != tags_.end() && *found == tag) {
             tags_.erase(found);
-            answers.push_back({tag, verb, false});
+            if (keeps) {
+                ++kept_;
+            } else {
+                answers.push_back({tag, verb, false});
+            }
         }
     }
 }

@@ -8,7 +8,7 @@
 
 namespace millrace::amqp {
 
-/// The delivery tags that one channel still owes an answer for.
+/// The delivery tags that one channel still owes an answer for, apart from those that are kept.
 class Unsettled {
 public:
     /// On RabbitMQ 3 a quorum queue keeps the order of this many released together, and shuffles more.
@@ -26,6 +26,8 @@ public:
     std::uint64_t first() const { return tags_.front(); }
     std::uint64_t last() const { return tags_.back(); }
     std::size_t count_after(std::uint64_t tag) const;
+    std::size_t kept() const { return kept_; }
+    bool contains(std::uint64_t tag) const;
 
     /// Tags ascend.
     void add(std::uint64_t tag) { tags_.push_back(tag); }
@@ -36,6 +38,7 @@ public:
 
 private:
     std::deque<std::uint64_t> tags_;
+    std::size_t kept_ = 0;  ///< An answer for many tags would cover these too.
 };
 
 }  // namespace millrace::amqp

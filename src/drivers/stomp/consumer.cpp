@@ -10,11 +10,11 @@ namespace {
 /// Takes orders from any thread, and on the loop's thread keeps one Subscription alive to carry them out.
 class Consumer final : public driver::Consumer, private Session {
 public:
-    Consumer(net::Loop& loop, net::Broker& broker, const Settings& settings, Place place, bool ordered,
+    Consumer(net::Loop& loop, net::Broker& broker, const Settings& settings, Place place, Reading reading,
              driver::Inbox& inbox)
         : Session(settings, &place.destination),
           destination_(std::move(place.destination)),
-          ordered_(ordered),
+          reading_(reading),
           inbox_(inbox),
           tether_(loop, broker) {
         if (place.fault) give_up(*place.fault);
@@ -67,7 +67,7 @@ private:
         if (has_quit()) throw Error{ErrorCode::unavailable, "it was time for a new one"};
         if (!is_open()) return {.wanted = true};
 
-        if (!subscription_) subscription_.emplace(output(), destination_, ordered_, ++epoch_, inbox_);
+        if (!subscription_) subscription_.emplace(output(), destination_, reading_, ++epoch_, inbox_);
         if (subscription_->attached() && !std::exchange(up_, true)) {
             has_worked_ = true;
             inbox_.link(nullptr);
@@ -108,7 +108,7 @@ private:
     }
 
     const Destination destination_;
-    const bool ordered_;
+    const Reading reading_;
     driver::Inbox& inbox_;
     net::OrderBox box_;
 
@@ -131,7 +131,8 @@ std::unique_ptr<driver::Consumer> make_consumer(net::Loop& loop, net::Broker& br
     if (place.destination.kind == Destination::Kind::topic) {
         place.fault = Error{ErrorCode::invalid_argument, "reading a topic needs a group"};
     }
-    return std::make_unique<Consumer>(loop, broker, settings, std::move(place), address.ordered, inbox);
+    const auto reading = address.looking ? Reading::looking : address.ordered ? Reading::ordered : Reading::shared;
+    return std::make_unique<Consumer>(loop, broker, settings, std::move(place), reading, inbox);
 }
 
 }  // namespace millrace::stomp

@@ -3,6 +3,7 @@
 #include <functional>
 #include <future>
 
+#include "core/text.hpp"
 #include "drivers/stomp/consumer.hpp"
 #include "drivers/stomp/errand.hpp"
 #include "drivers/stomp/producer.hpp"
@@ -123,6 +124,13 @@ public:
         const auto destination = settings_.destination_of(address);
         if (destination.kind != Kind::queue) return {};
         return {.ready = run<Count>(nullptr, deadline, destination)->messages()};
+    }
+
+    std::vector<driver::Need> needs(const driver::Address& address, driver::Use use) override {
+        const auto destination = settings_.destination_of(address);
+        const auto* kind = destination.kind == Kind::queue ? "queue " : "topic ";
+        return {{kind + quote(destination.name), use == driver::Use::publish ? "write" : "read", "admin"},
+                {R"(topics "ActiveMQ.Advisory.>")", "", "admin"}};
     }
 
 private:

@@ -24,6 +24,7 @@ void put_subscription(std::string& out, std::string_view id, const Destination& 
                {"ack", manner == Manner::cumulative ? "client" : "client-individual"},
                {"activemq.prefetchSize", std::to_string(prefetch)},
                {"activemq.exclusive", manner == Manner::exclusive ? "true" : ""},
+               {"activemq.priority", manner == Manner::yielding ? "-1" : ""},
                {"activemq.subscriptionName", destination.kind == Destination::Kind::durable ? "millrace" : ""}});
 }
 

@@ -18,6 +18,7 @@ void put_marker_request(std::string& out, std::string_view id, const Destination
 enum class Manner : std::uint8_t {
     plain,
     exclusive,   ///< A queue delivers only to the oldest such subscription.
+    yielding,    ///< It gets only what no other consumer has room for.
     cumulative,  ///< An ack covers every message that came before it too.
 };
 

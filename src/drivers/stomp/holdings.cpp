@@ -52,12 +52,30 @@ Holding* Holdings::find(driver::Token token) {
 Holding* Holdings::settle(driver::Settlement settlement) {
     auto* holding = find(settlement.token);
     if (holding == nullptr || holding->state != State::unsettled) return nullptr;
-    holding->state = settlement.verb == driver::Settlement::Verb::ack ? State::acked : State::released;
     --unsettled_;
+    switch (settlement.verb) {
+        case driver::Settlement::Verb::ack: holding->state = State::acked; break;
+        case driver::Settlement::Verb::release: holding->state = State::released; break;
+        case driver::Settlement::Verb::keep:
+            holding->state = State::kept;
+            ++kept_;
+            strip(*holding);
+            break;
+    }
     return holding;
 }
 
+void Holdings::strip(Holding& holding) {
+    const auto names = holding.names();
+    auto parcel = std::make_shared<Parcel>(names.ack.size() + names.message_id.size());
+    parcel->items.push_back({.timestamp = holding.parcel->items[holding.index].timestamp});
+    parcel->names.push_back({.ack = parcel->arena.keep(names.ack), .message_id = parcel->arena.keep(names.message_id)});
+    holding.parcel = std::move(parcel);
+    holding.index = 0;
+}
+
 void Holdings::forget(Holding& holding) {
+    if (holding.state == State::kept) --kept_;
     if (std::exchange(holding.state, State::gone) == State::unsettled) --unsettled_;
     holding.parcel.reset();
     ++gone_;
@@ -68,7 +86,7 @@ bool Holdings::is_the_same(const Holding& holding, const Frame& message) {
     Names names;
     const auto again = reader_.read(message, arena, names);
     const auto& held = holding.parcel->items[holding.index];
-    return again.timestamp == held.timestamp && again.record.body == held.record.body;
+    return again.timestamp == held.timestamp && (holding.state == State::kept || again.record.body == held.record.body);
 }
 
 void Holdings::wait_again(Holding& holding) {

@@ -21,7 +21,7 @@ struct Parcel : BatchStorage {
 
 /// A message that the inbox was given, and that the broker still counts as ours.
 struct Holding {
-    enum class State : std::uint8_t { unsettled, acked, released, gone };
+    enum class State : std::uint8_t { unsettled, acked, released, kept, gone };
 
     Names& names() const { return parcel->names[index]; }
 
@@ -38,6 +38,7 @@ public:
     explicit Holdings(std::uint32_t epoch) : epoch_(epoch) {}
 
     std::size_t unsettled() const { return unsettled_; }
+    std::size_t kept() const { return kept_; }
     bool has_waiting() const { return !waiting_.empty() || open_; }
     bool empty() const { return all_.size() == gone_ && !has_waiting(); }
     driver::Token token(std::uint64_t sequence) const { return {.epoch = epoch_, .sequence = sequence}; }
@@ -51,7 +52,7 @@ public:
     /// Null if it is gone, or from another epoch. It stays in place until the next `hand_over`.
     Holding* find(driver::Token token);
 
-    /// Marks it, and frees its place in the window. Null if the token is stale.
+    /// Marks it, and frees its place in the window. Of a kept one only the names remain. Null if the token is stale.
     Holding* settle(driver::Settlement settlement);
     void forget(Holding& holding);
 
@@ -74,12 +75,14 @@ private:
         std::size_t from = 0;
     };
 
+    static void strip(Holding& holding);
+
     const std::uint32_t epoch_;
     MessageReader reader_;
     std::shared_ptr<Parcel> open_;  ///< Still being filled.
     std::deque<Rest> waiting_;
     std::vector<Holding> all_;  ///< By sequence.
-    std::size_t unsettled_ = 0, gone_ = 0;
+    std::size_t unsettled_ = 0, kept_ = 0, gone_ = 0;
     std::uint64_t last_sequence_ = 0;
 };
 

@@ -22,6 +22,9 @@ constexpr std::size_t max_selector = 8000;
 /// How long a feed may be smaller than the room that emptied shelves have left.
 constexpr Duration starving_time = 20ms;
 
+/// How long one that is half full of kept messages may go without another. Sealing it would cost the broker far less.
+constexpr Duration narrow_time = 250ms;
+
 /// A feed this deep has quick handlers.
 constexpr std::size_t cumulative_prefetch = 250;
 constexpr Duration stuck_time = 20ms;
@@ -43,11 +46,12 @@ void append_literal(std::string& selector, std::string_view text) {
 
 }  // namespace
 
-Subscription::Subscription(std::string& out, const Destination& destination, bool ordered, std::uint32_t epoch,
+Subscription::Subscription(std::string& out, const Destination& destination, Reading reading, std::uint32_t epoch,
                            driver::Inbox& inbox)
     : out_(out),
       destination_(destination),
-      fixed_(ordered || destination.is_subscription()),
+      looking_(reading == Reading::looking),
+      fixed_(reading == Reading::ordered || destination.is_subscription()),
       inbox_(inbox),
       holdings_(epoch) {
     if (fixed_) open_feed(fixed_prefetch);
@@ -55,7 +59,8 @@ Subscription::Subscription(std::string& out, const Destination& destination, boo
 }
 
 bool Subscription::wants_new_connection() const {
-    return litter_ >= max_litter && !destination_.is_subscription() && holdings_.empty() && errand_ == Errand::none;
+    return litter_ >= max_litter && !destination_.is_subscription() && holdings_.empty() && shelves_.empty() &&
+           errand_ == Errand::none;
 }
 
 void Subscription::hear(const Frame& message, std::size_t input_size) {
@@ -77,7 +82,7 @@ void Subscription::hear(const Frame& message, std::size_t input_size) {
 
 net::Plan Subscription::step(net::Orders& orders, Instant now) {
     if (std::exchange(window_, orders.window.messages) != window_ && feed_ && !fixed_) {
-        must_regroup_ = must_regroup_ || feed_->prefetch + shelved() != window_;
+        must_regroup_ = must_regroup_ || reach() != window_;
     }
     take_settlements(orders);
     if (!attached_) return {};
@@ -86,6 +91,7 @@ net::Plan Subscription::step(net::Orders& orders, Instant now) {
     // Acks make the feed bring more. What is on its way when it ends goes back behind other returned messages, and so
     // out of order. So it gets no acks until then, and ends only when it is full or the queue has nothing for it.
     write_acks(!must_regroup_);
+    seal();
     auto wake = review_stuck_acks(orders.probe.has_value(), now);
     if (!fixed_) wake = std::min(wake, review_feed(now));
     answer_probe(orders);
@@ -98,6 +104,7 @@ net::Plan Subscription::step(net::Orders& orders, Instant now) {
 
 bool Subscription::wind_up(const net::Orders& orders, Instant now) {
     take_settlements(orders);
+    if (has_kept_ && !fixed_ && !give_back_the_kept(now)) return false;
     if (!among_returns_ && !sweep_) write_acks(true);
     if (among_returns_ || sweep_ || last_stuck_ack() != 0) {
         // Only a regroup gives messages back in order, or frees a stuck ack.
@@ -120,7 +127,7 @@ bool Subscription::wind_up(const net::Orders& orders, Instant now) {
 }
 
 void Subscription::report_lost() {
-    if (holdings_.unsettled() > 0)
+    if (holdings_.unsettled() > 0 || has_kept_)
         inbox_.lost(holdings_.token(0), holdings_.token(std::numeric_limits<std::uint64_t>::max()));
 }
 
@@ -129,7 +136,9 @@ void Subscription::take_settlements(const net::Orders& orders) {
     for (const auto& settlement : orders.settlements) {
         auto* holding = holdings_.settle(settlement);
         if (holding == nullptr) continue;
-        holding->state == State::acked ? unsent_acks_.push_back(holding->sequence) : released.push_back(holding);
+        if (holding->state == State::acked) unsent_acks_.push_back(holding->sequence);
+        if (holding->state == State::released) released.push_back(holding);
+        if (holding->state == State::kept) keep(*holding);
     }
     std::ranges::sort(released, std::greater{}, &Holding::sequence);
     for (auto* holding : released) fixed_ ? holdings_.wait_again(*holding) : release(*holding);
@@ -138,6 +147,47 @@ void Subscription::take_settlements(const net::Orders& orders) {
 void Subscription::release(Holding& holding) {
     must_regroup_ = has_released_ = true;
     if (const auto shelf = shelves_.find(holding.subscription); shelf != shelves_.end()) shelf->second.spoilt = true;
+}
+
+void Subscription::keep(const Holding& holding) {
+    const auto shelf = shelves_.find(holding.subscription);
+    ++(shelf == shelves_.end() ? feed_->kept : shelf->second.kept);
+    has_kept_ = true;
+    starved_ = never;
+    if (!fixed_ || destination_.is_subscription()) return;
+    // A reader that passes messages by is not ordered, and an exclusive feed would let no other follow it.
+    fixed_ = false;
+    must_regroup_ = among_returns_ = true;
+}
+
+void Subscription::seal() {
+    if (holdings_.kept() == 0 || fixed_ || must_regroup_ || errand_ == Errand::shelve) return;
+    if (feed_ && feed_->kept == feed_->prefetch) {
+        shelves_[feed_->id] = {.unacked = feed_->kept, .kept = feed_->kept};
+        feed_.reset();
+    }
+    holdings_.for_each([this](Holding& holding) {
+        const auto shelf = shelves_.find(holding.subscription);
+        if (shelf != shelves_.end() && shelf->second.kept == shelf->second.unacked) holdings_.forget(holding);
+    });
+}
+
+/// A feed would take what the shelves give back, so it goes first, and leaves its own messages on the last of them.
+bool Subscription::give_back_the_kept(Instant now) {
+    window_ = 0;
+    holdings_.for_each([this](const Holding& holding) {
+        if (holdings_.settle({holdings_.token(holding.sequence), driver::Settlement::Verb::keep}) != nullptr)
+            keep(holding);
+    });
+    must_regroup_ = must_regroup_ || feed_;
+    write_acks(false);
+    review_feed(now);
+    if (must_regroup_ || errand_ != Errand::none) return false;
+    holdings_.for_each([this](Holding& holding) { holdings_.forget(holding); });
+    for (auto& [id, shelf] : shelves_) shelf.spoilt = true;
+    must_regroup_ = has_released_ = true;
+    has_kept_ = false;
+    return true;
 }
 
 void Subscription::write_acks(bool of_the_feed) {
@@ -199,25 +249,27 @@ Instant Subscription::review_stuck_acks(bool urgent, Instant now) {
 void Subscription::leave(Holding& holding) {
     if (const auto shelf = shelves_.find(holding.subscription); shelf == shelves_.end()) {
         --feed_->unacked;
-    } else if (--shelf->second.unacked == 0) {
+    } else if (shelf->second.kept -= holding.state == State::kept ? 1 : 0; --shelf->second.unacked == 0) {
         unsubscribe(shelf->first, 0);
         shelves_.erase(shelf);
     }
     holdings_.forget(holding);
 }
 
-std::size_t Subscription::shelved() const {
-    std::size_t count = 0;
-    for (const auto& [id, shelf] : shelves_) count += shelf.unacked;
+/// How many can be unsettled at once, with this feed.
+std::size_t Subscription::reach() const {
+    auto count = feed_->prefetch - feed_->kept;
+    for (const auto& [id, shelf] : shelves_) count += shelf.unacked - shelf.kept;
     return count;
 }
 
 Instant Subscription::review_feed(Instant now) {
-    const bool too_small = feed_ && !must_regroup_ && feed_->prefetch + shelved() < window_;
-    starved_ = too_small ? std::min(starved_, now + starving_time) : never;
+    const bool too_small = feed_ && !must_regroup_ && (has_kept_ ? 2 * reach() <= window_ : reach() < window_);
+    starved_ = too_small ? std::min(starved_, now + (has_kept_ ? narrow_time : starving_time)) : never;
     if (now >= starved_) {
         // Another feed that left room for the shelves would soon be too small in its turn.
-        must_regroup_ = generous_ = true;
+        generous_ = !has_kept_;
+        must_regroup_ = true;
         starved_ = never;
     }
     if (must_regroup_ && errand_ == Errand::none) prepare_to_regroup();
@@ -230,11 +282,11 @@ Instant Subscription::review_feed(Instant now) {
 }
 
 void Subscription::open_feed(std::size_t prefetch) {
-    const bool cumulative = !fixed_ && !scattered_ && prefetch >= cumulative_prefetch;
+    const bool cumulative = !fixed_ && !scattered_ && !has_kept_ && !looking_ && prefetch >= cumulative_prefetch;
     feed_ = {.id = ++last_id_, .prefetch = prefetch, .cumulative = cumulative};
     // The broker may still hold messages for a connection that is dead, and an ordered feed must not get ahead of them.
     const bool exclusive = fixed_ && !destination_.is_subscription();
-    const auto shared = cumulative ? Manner::cumulative : Manner::plain;
+    const auto shared = cumulative ? Manner::cumulative : looking_ ? Manner::yielding : Manner::plain;
     put_subscription(out_, std::to_string(feed_->id), destination_, prefetch, exclusive ? Manner::exclusive : shared);
 }
 
@@ -257,6 +309,7 @@ void Subscription::regroup() {
     });
     if (feed_) ending.emplace(feed_->id, feed_->unacked);
     feed_.reset();
+    among_returns_ = among_returns_ || (has_kept_ && holdings_.has_waiting());
     holdings_.drop_waiting();
 
     std::vector<Holding*> in_use;
@@ -287,6 +340,7 @@ void Subscription::shelve(const std::vector<Holding*>& holdings) {
             moving_.emplace(holding.names().message_id, holding.sequence);
             holding.names().ack = {};
             holding.subscription = id;
+            shelves_[id].kept += holding.state == State::kept ? 1 : 0;
         }
         selector.back() = ')';
         select(selector, count);
@@ -336,7 +390,7 @@ void Subscription::on_marker() {
     holdings_.for_each([&](Holding& holding) {
         if (!holding.names().ack.empty() || !shelves_.contains(holding.subscription)) return;
         const auto token = holdings_.token(holding.sequence);
-        if (holding.state == State::unsettled) inbox_.lost(token, token);
+        if (holding.state == State::unsettled || holding.state == State::kept) inbox_.lost(token, token);
         lost_an_ack_ = lost_an_ack_ || holding.state == State::acked;
         leave(holding);
     });

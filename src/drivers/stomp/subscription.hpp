@@ -13,6 +13,8 @@
 
 namespace millrace::stomp {
 
+enum class Reading : std::uint8_t { shared, ordered, looking };
+
 /// Carries out a consumer's orders for the life of one connection.
 ///
 /// Messages come by the *feed*, a STOMP subscription whose prefetch is the window. STOMP can neither change a prefetch
@@ -28,12 +30,15 @@ namespace millrace::stomp {
 /// third of its work. An ack behind a message that is still in use is *stuck*. If it stays so, a regroup moves it to a
 /// shelf, where acks are individual, as they then are on every later feed.
 ///
+/// A kept message stays unacked. A feed that is full of them is *sealed*: it counts as a shelf, only its size is
+/// remembered, and a new feed opens. One that they have narrowed without filling is regrouped.
+///
 /// A *fixed* feed never regroups, and what is past the window or released waits here. A topic's is fixed, since nobody
 /// else could take its messages. So is an ordered one. No sweep comes before a crash, so its messages go back in order
 /// only if it was deep enough to take all that had been given back before.
 class Subscription {
 public:
-    Subscription(std::string& out, const Destination& destination, bool ordered, std::uint32_t epoch,
+    Subscription(std::string& out, const Destination& destination, Reading reading, std::uint32_t epoch,
                  driver::Inbox& inbox);
 
     /// Whether the broker has let us read the destination.
@@ -60,7 +65,7 @@ private:
 
     struct Feed {
         std::uint32_t id = 0;
-        std::size_t prefetch = 0, unacked = 0;
+        std::size_t prefetch = 0, unacked = 0, kept = 0;
         bool cumulative = false;
     };
 
@@ -70,7 +75,7 @@ private:
     };
 
     struct Shelf {
-        std::size_t unacked = 0;
+        std::size_t unacked = 0, kept = 0;
         bool spoilt = false;  ///< One of its messages was released.
     };
 
@@ -81,13 +86,16 @@ private:
 
     void take_settlements(const net::Orders& orders);
     void release(Holding& holding);
+    void keep(const Holding& holding);
+    void seal();
+    bool give_back_the_kept(Instant now);
     void write_acks(bool of_the_feed);
     void ack_the_head();
     std::uint64_t last_stuck_ack();
     Instant review_stuck_acks(bool urgent, Instant now);
     void leave(Holding& holding);
 
-    std::size_t shelved() const;
+    std::size_t reach() const;
     bool feed_is_full() const { return !feed_ || feed_->unacked >= feed_->prefetch; }
     Instant review_feed(Instant now);
     void open_feed(std::size_t prefetch);
@@ -104,7 +112,8 @@ private:
 
     std::string& out_;
     const Destination& destination_;
-    const bool fixed_;
+    const bool looking_;
+    bool fixed_;
     driver::Inbox& inbox_;
 
     Holdings holdings_;
@@ -118,7 +127,7 @@ private:
     std::uint32_t last_id_ = 0;
 
     std::size_t window_ = 0;
-    bool must_regroup_ = false, has_released_ = false;
+    bool must_regroup_ = false, has_released_ = false, has_kept_ = false;
     bool among_returns_ = false;  ///< The last message had been given back before, so the next may have been too.
     bool quiet_ = false;          ///< Since it was asked to regroup, the feed has brought all that it would.
     bool generous_ = false;       ///< The next feed gets the whole window, whatever is shelved.
