@@ -5,9 +5,15 @@ target_sources(millrace_objects PRIVATE
   draft.cpp
   endpoint.cpp
   handle.cpp
+  inspect.cpp
   pipeline.cpp
   publisher.cpp
   receiver.cpp
   replies.cpp
   request.cpp
+  sweep.cpp
+  sweep_courier.cpp
+  sweep_filter.cpp
+  sweep_horizon.cpp
+  sweep_pass.cpp
   trace.cpp)

@@ -52,6 +52,23 @@ driver::Batch dead_copy(const Message& original, const DeadLetter& why, std::str
                                 {marks::succeeded, succeeded}});
 }
 
+driver::Batch swept_copy(const Message& original, std::string_view mark) {
+    return copy_with(original, {{marks::routing_key, original.routing_key()}, {marks::sweep, mark}});
+}
+
+driver::Batch replay_copy(const Message& letter, std::string_view mark) {
+    return copy_with(letter, {{marks::attempt},
+                              {marks::due},
+                              {marks::done, letter.header(marks::succeeded).value_or("")},
+                              {marks::reason},
+                              {marks::handler},
+                              {marks::attempts},
+                              {marks::failed_at},
+                              {marks::origin},
+                              {marks::succeeded},
+                              {marks::sweep, mark}});
+}
+
 int next_attempt(const Message& message) {
     return std::min(message.attempt(), std::numeric_limits<int>::max() - 1) + 1;
 }

@@ -17,6 +17,12 @@ driver::Batch retry_copy(const Message& original, const marks::Progress& progres
 /// `succeeded` names the handlers that need not run if it is replayed.
 driver::Batch dead_copy(const Message& original, const DeadLetter& why, std::string_view succeeded);
 
+/// The same message, due time and all, with the mark of the sweep that sends it on.
+driver::Batch swept_copy(const Message& original, std::string_view mark);
+
+/// A dead letter as a first attempt, which skips the handlers that had succeeded.
+driver::Batch replay_copy(const Message& letter, std::string_view mark);
+
 /// One more, short of overflow.
 int next_attempt(const Message& message);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "client/copy.hpp"
+#include "client/sweep_pass.hpp"
 #include "core/access.hpp"
 
 namespace millrace {
@@ -10,13 +11,6 @@ namespace detail {
 namespace {
 
 using Verb = driver::Settlement::Verb;
-
-Message message_of(const Route& route, driver::Batch one) {
-    auto message = route.blank_message();
-    Access::show(message, one.items.data(), std::move(one.storage));
-    Access::set_attempt(message, marks::progress_of(one.items.front().record).attempt);
-    return message;
-}
 
 void settle(const Route& route, const Message& message, Verb verb) {
     route.source().receiver().settle({Access::incoming(message).token, verb});
@@ -43,6 +37,22 @@ bool postponed(const Route& route, const Message& message) {
 
 }  // namespace
 
+Message message_of(const Route& route, driver::Batch one) {
+    auto message = route.blank_message();
+    Access::show(message, one.items.data(), std::move(one.storage));
+    Access::set_attempt(message, marks::progress_of(one.items.front().record).attempt);
+    return message;
+}
+
+driver::Batch rejected_copy(const Route& route, const Message& message, std::string_view why) {
+    const DeadLetter letter{.reason = std::string{why},
+                            .handler = {},
+                            .origin = route.source().address().queue_name(),
+                            .attempts = message.attempt(),
+                            .time = route.connection->clock().wall()};
+    return dead_copy(message, letter, marks::progress_of(Access::incoming(message).record).done);
+}
+
 std::vector<Delivery> receive(const std::shared_ptr<const Route>& route, std::size_t max, Duration wait) {
     auto& source = route->source();
     source.prepare();
@@ -64,11 +74,7 @@ std::vector<Message> peek(const Route& route, std::size_t max, Duration wait, Pe
     auto address = route.source().address();
     const auto capabilities =
         connection.driver().prepare(address, driver::Declare::no, deadline_in(connection.timeout()));
-    if (capabilities.limits_deliveries && how != Peek::by_force) {
-        throw Error{ErrorCode::unsupported,
-                    "looking counts toward this queue's delivery limit, past which the broker "
-                    "drops a message; use --force or Peek::by_force to look anyway"};
-    }
+    if (how != Peek::by_force) refuse_to_wear_out(capabilities);
     address.looking = true;
     // Closing the receiver releases what it holds.
     Receiver receiver{connection.driver(), address, driver::Declare::no, connection.timeout()};
@@ -122,13 +128,7 @@ void Delivery::retry_after(Duration delay) {
 
 void Delivery::reject(std::string_view why) {
     const auto& route = unsettled();
-    const DeadLetter letter{.reason = std::string{why},
-                            .handler = {},
-                            .origin = route.source().address().queue_name(),
-                            .attempts = message_.attempt(),
-                            .time = route.connection->clock().wall()};
-    const auto done = marks::progress_of(detail::Access::incoming(message_).record).done;
-    detail::replace(route, message_, detail::dead_copy(message_, letter, done), route.dead_letters(), {});
+    detail::replace(route, message_, detail::rejected_copy(route, message_, why), route.dead_letters(), {});
     route_.reset();
 }
 

@@ -72,6 +72,14 @@ Destination& Route::dead_letters() const {
     return *dead_letters_;
 }
 
+Route Route::of_dead_letters() const {
+    Route route{connection,
+                kind == HandleKind::job ? kind : HandleKind::queue,
+                {.destination = dead_letters().address().name, .events = options.events}};
+    route.source_ = route.target = dead_letters_;
+    return route;
+}
+
 Message Route::blank_message() const { return Access::blank(events, kind == HandleKind::job); }
 
 const std::shared_ptr<const Route>& Endpoint::route() {

@@ -28,6 +28,9 @@ struct Route {
     Destination& source() const;
     Destination& dead_letters() const;
 
+    /// The route of a handle to those dead letters.
+    Route of_dead_letters() const;
+
     /// Shows nothing until it is pointed at a delivery.
     Message blank_message() const;
 
