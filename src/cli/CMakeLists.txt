@@ -1,10 +1,18 @@
 add_executable(millrace_command
+  check.cpp
   command.cpp
+  dead.cpp
+  interruption.cpp
   main.cpp
+  moment.cpp
+  move.cpp
   output.cpp
   publish.cpp
   read.cpp
+  seek.cpp
   stats.cpp
+  sweeping.cpp
+  table.cpp
   target.cpp)
 millrace_own_target(millrace_command)
 set_target_properties(millrace_command PROPERTIES

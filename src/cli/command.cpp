@@ -49,11 +49,14 @@ int parse_and_run(Program& program, std::vector<std::string> words) {
 }  // namespace
 
 Flag Flag::required() { return Flag{option_->required()}; }
+Flag Flag::filled() {
+    return Flag{option_->check([](const std::string& given) { return given.empty() ? "it is empty" : ""; })};
+}
 Flag Flag::needs(Flag other) { return Flag{option_->needs(other.option_)}; }
 Flag Flag::excludes(Flag other) { return Flag{option_->excludes(other.option_)}; }
 
 Command Command::subcommand(const std::string& name, const std::string& help, const std::string& example) {
-    return {*program_, *app_->add_subcommand(name, help)->footer("Example:\n  " + example)};
+    return {*program_, *app_->add_subcommand(name, help)->footer("Example:\n  " + example)->require_subcommand(0, 1)};
 }
 
 void Command::own(std::shared_ptr<void> state) { program_->states.push_back(std::move(state)); }
@@ -110,11 +113,7 @@ void Command::trailing(std::vector<std::string>& words) { program_->trailing[app
 
 Target& Command::target() {
     auto& target = state<Target>();
-    const auto take_url = [&target](const std::string& url) {
-        if (url.empty()) throw Error{ErrorCode::invalid_argument, "it is empty"};
-        target.url = url;
-    };
-    value("--url URL", take_url, "The broker (MILLRACE_URL, or else sqlite:millrace.db)");
+    text("--url URL", target.url, "The broker (MILLRACE_URL, or else sqlite:millrace.db)").filled();
     const auto topic = flag("--topic", target.topic, "NAME is a topic, not a queue");
     text("--group G", target.group, "The group whose copy of the topic is meant").needs(topic);
     return target;
@@ -128,7 +127,10 @@ void Command::run(std::function<void()> work) {
 }
 
 void Command::run_for_exit_code(std::function<int()> work) {
-    app_->callback([program = program_, work = std::move(work)] { program->chosen = work; });
+    // A subcommand is called back before its parent.
+    app_->callback([program = program_, work = std::move(work)] {
+        if (!program->chosen) program->chosen = work;
+    });
 }
 
 int run_program(int argc, const char* const* argv, void (*declare)(Command program)) {

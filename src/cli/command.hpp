@@ -26,6 +26,10 @@ public:
     explicit Flag(CLI::Option* option) : option_(option) {}
 
     Flag required();
+
+    /// Refuses an empty value, which an unset variable in a shell would otherwise make of a filter or a URL.
+    Flag filled();
+
     Flag needs(Flag other);
     Flag excludes(Flag other);
 

@@ -6,8 +6,12 @@
 
 namespace millrace::cli {
 
+void add_check(Command program);
+void add_dead(Command program);
+void add_move(Command program);
 void add_publish(Command program);
 void add_receive_and_peek(Command program);
+void add_seek(Command program);
 void add_stats(Command program);
 
 }  // namespace millrace::cli

@@ -12,5 +12,9 @@ int main(int argc, char** argv) {
         add_publish(program);
         add_receive_and_peek(program);
         add_stats(program);
+        add_dead(program);
+        add_move(program);
+        add_seek(program);
+        add_check(program);
     });
 }

@@ -1,12 +1,8 @@
 #include <millrace/json.hpp>
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <utility>
-
 #include "commands.hpp"
 #include "output.hpp"
+#include "table.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -21,13 +17,7 @@ struct Count {
 };
 
 void Count::run(const Target& target) const {
-    std::size_t width = 4;
-    for (const auto& name : names) width = std::max(width, name.size());
-    const auto table_line = [width](auto... cells) {
-        return fmt::format("{1:<{0}}  {2:>9}  {3:>9}  {4:>9}  {5:>9}\n", width, cells...);
-    };
-
-    std::string text = json ? "" : table_line("name", "ready", "in_flight", "delayed", "dead");
+    Table table{{"name"}, {"ready", true}, {"in_flight", true}, {"delayed", true}, {"dead", true}};
     for (const auto& name : names) {
         const auto stats = target.for_reading(name).stats();
         if (json) {
@@ -37,12 +27,12 @@ void Count::run(const Target& target) const {
             object["in_flight"] = stats.in_flight;
             object["delayed"] = stats.delayed;
             object["dead"] = stats.dead;
-            text += object.dump() + '\n';
+            print(object.dump() + '\n');
         } else {
-            text += table_line(name, cell(stats.ready), cell(stats.in_flight), cell(stats.delayed), cell(stats.dead));
+            table.add({name, cell(stats.ready), cell(stats.in_flight), cell(stats.delayed), cell(stats.dead)});
         }
-        print(std::exchange(text, {}));
     }
+    table.flush();
 }
 
 }  // namespace

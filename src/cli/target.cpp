@@ -6,14 +6,14 @@
 namespace millrace::cli {
 
 Handle Target::for_publishing(const std::string& name) const {
-    const HandleOptions options{.group = group};
+    const HandleOptions options{.group = group, .dead_letter = dead_letter};
     if (!url.empty()) {
         const auto broker = connect(url);
-        return topic ? Handle{broker.topic(name, options)} : Handle{broker.queue(name)};
+        return topic ? Handle{broker.topic(name, options)} : Handle{broker.queue(name, options)};
     }
     // An app finds the URL in the environment, just as a worker would.
     App app;
-    return topic ? Handle{app.topic(name, options)} : Handle{app.queue(name)};
+    return topic ? Handle{app.topic(name, options)} : Handle{app.queue(name, options)};
 }
 
 Handle Target::for_reading(const std::string& name) const {

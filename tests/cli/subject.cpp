@@ -18,7 +18,7 @@ void handle(const millrace::Message& message, millrace::Context& context) {
         std::cout << std::string{context.handle()} + ' ' + std::string{what} + '\n' << std::flush;
     };
     say(message.body());
-    if (message.body() == "fail") throw std::runtime_error{"as asked"};
+    if (message.body().starts_with("fail")) throw std::runtime_error{"as asked"};
     if (message.body() == "segfault") static_cast<void>(std::raise(SIGSEGV));
     if (message.body() == "abort") std::abort();
     if (message.body() == "abort later") {
