@@ -19,6 +19,7 @@ millrace_dependency(fmt TARGETS fmt::fmt DEBIAN libfmt-dev)
 add_subdirectory(core)
 add_subdirectory(client)
 add_subdirectory(runtime)
+add_subdirectory(exec)
 
 # The test harness runs on this driver, so its option only withdraws the URL.
 add_subdirectory(drivers/memory)

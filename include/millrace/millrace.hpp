@@ -7,9 +7,11 @@
 #include <millrace/broker.hpp>
 #include <millrace/codec.hpp>
 #include <millrace/context.hpp>
+#include <millrace/deduplicate.hpp>
 #include <millrace/delivery.hpp>
 #include <millrace/error.hpp>
 #include <millrace/events.hpp>
+#include <millrace/exec.hpp>
 #include <millrace/handle.hpp>
 #include <millrace/hooks.hpp>
 #include <millrace/json.hpp>

@@ -2,6 +2,7 @@ target_sources(millrace_objects PRIVATE
   app.cpp
   brokers.cpp
   drivers.cpp
+  exec_handlers.cpp
   flags.cpp
   harness.cpp
   overrides.cpp

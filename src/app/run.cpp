@@ -14,6 +14,7 @@
 #include "app/signals.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
+#include "exec/process.hpp"
 
 namespace millrace {
 namespace {
@@ -40,6 +41,7 @@ std::string what_is_left(const Health& health) {
         std::cout.flush();
         static_cast<void>(std::fflush(stdout));
     });
+    child::Process::end_all();
     flushed.wait_for(250ms);
     std::_Exit(detail::exit_failed);
 }

@@ -49,7 +49,12 @@ Plans select(Plans plans, const Names& handles, Only only) {
         refuse(only == Only::jobs ? "there is nothing to run: the app has no job; add one with app.job()"
                                   : "there is nothing to run: no handle has a handler; add one with app.on()");
     }
-    for (const auto& plan : plans) plan->route->source();
+    for (const auto& plan : plans) {
+        for (const auto& hook : plan->thread_hooks) {
+            if (hook.check) hook.check();
+        }
+        plan->route->source();
+    }
     return plans;
 }
 

@@ -13,7 +13,8 @@ add_executable(millrace_command
   stats.cpp
   sweeping.cpp
   table.cpp
-  target.cpp)
+  target.cpp
+  worker.cpp)
 millrace_own_target(millrace_command)
 set_target_properties(millrace_command PROPERTIES
   OUTPUT_NAME millrace

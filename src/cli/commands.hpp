@@ -13,5 +13,6 @@ void add_publish(Command program);
 void add_receive_and_peek(Command program);
 void add_seek(Command program);
 void add_stats(Command program);
+void add_worker(Command program);
 
 }  // namespace millrace::cli

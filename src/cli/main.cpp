@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
     return run_program(argc, argv, [](Command program) {
         add_publish(program);
         add_receive_and_peek(program);
+        add_worker(program);
         add_stats(program);
         add_dead(program);
         add_move(program);

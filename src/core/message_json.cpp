@@ -13,43 +13,64 @@ std::string base64(std::string_view bytes) {
     return text;
 }
 
-/// JSON holds only UTF-8, so other bytes go under NAME_base64.
-void put_bytes(Json& object, const std::string& name, std::string_view bytes) {
-    if (is_utf8(bytes)) {
-        object[name] = bytes;
-    } else {
-        object[name + "_base64"] = base64(bytes);
-    }
-}
+/// Writes straight to the text, since a stream handler waits on this for every message.
+class LineWriter {
+public:
+    explicit LineWriter(std::string& line) : writer_(line) {}
 
-void put_if_any(Json& object, const std::string& name, std::string_view bytes) {
-    if (!bytes.empty()) put_bytes(object, name, bytes);
-}
+    void write(const Message& message) {
+        writer_.open("{");
+        put_or_null("id", message.id());
+        put_or_null("key", message.key());
+        const auto letter = message.dead_letter();
+        writer_.field("attempt");
+        writer_.integer(std::int64_t{letter ? letter->attempts : message.attempt()});
+        writer_.field("headers");
+        writer_.open("{");
+        for (const auto& [name, value] : message.headers()) is_utf8(name) ? put(name, value) : put(base64(name), value);
+        writer_.close("}");
+        put_if_any("content_type", message.content_type());
+        put_if_any("routing_key", message.routing_key());
+        put_if_any("reply_to", message.reply_to());
+        put_if_any("correlation_id", message.correlation_id());
+        if (letter) {
+            put("error", letter->reason);
+            put_if_any("handler", letter->handler);
+            put("failed_at", format_timestamp(letter->time));
+        }
+        put("body", message.body());
+        writer_.close("}");
+        writer_.finish();
+    }
 
-Json as_json(const Message& message) {
-    auto object = Json::object();
-    for (const auto& [name, value] : {std::pair{"id", message.id()}, {"key", message.key()}}) {
-        if (value.empty()) object[name] = nullptr;
-        put_if_any(object, name, value);
+private:
+    /// JSON holds only UTF-8, so other bytes go under NAME_base64.
+    void put(std::string_view name, std::string_view bytes) {
+        if (!is_utf8(bytes)) return put(std::string{name} + "_base64", base64(bytes));
+        writer_.entry(name, path_);
+        writer_.string(bytes, path_);
     }
-    const auto letter = message.dead_letter();
-    object["attempt"] = letter ? letter->attempts : message.attempt();
-    auto headers = Json::object();
-    for (const auto& [name, value] : message.headers()) put_bytes(headers, is_utf8(name) ? name : base64(name), value);
-    object["headers"] = std::move(headers);
-    put_if_any(object, "content_type", message.content_type());
-    put_if_any(object, "routing_key", message.routing_key());
-    if (letter) {
-        put_bytes(object, "error", letter->reason);
-        put_if_any(object, "handler", letter->handler);
-        object["failed_at"] = format_timestamp(letter->time);
+
+    void put_if_any(std::string_view name, std::string_view bytes) {
+        if (!bytes.empty()) put(name, bytes);
     }
-    put_bytes(object, "body", message.body());
-    return object;
-}
+
+    void put_or_null(std::string_view name, std::string_view bytes) {
+        if (!bytes.empty()) return put(name, bytes);
+        writer_.field(name);
+        writer_.null();
+    }
+
+    detail::JsonWriter writer_;
+    detail::JsonPath path_ = detail::JsonPath::writing();
+};
 
 }  // namespace
 
-std::string Message::to_json_line() const { return as_json(*this).dump(); }
+std::string Message::to_json_line() const {
+    std::string line;
+    LineWriter{line}.write(*this);
+    return line;
+}
 
 }  // namespace millrace

@@ -61,6 +61,7 @@ public:
     void pause(bool paused);
     void hush(bool hushed);
     void stop();
+    void fail() { effects_.failed = stopping_ = wants_step_ = true; }
     void end_grace();
     void finish();
 

@@ -24,6 +24,7 @@ struct Handler {
 
 struct ThreadHook {
     std::function<void(int)> init, fini;
+    std::function<void()> check{};  ///< Runs once, before the worker starts, and may refuse by throwing Error.
 };
 
 using ErrorHook = std::function<std::optional<Outcome>(const Failure&)>;
