@@ -125,7 +125,7 @@ TEST(Subscriptions, NeverAckAMessageThatAnotherClaimedTheIdOf) {
     } inbox;
     std::string out;
     const Destination queue{.name = "q"};
-    Subscription subscription{out, queue, false, 1, inbox};
+    Subscription subscription{out, queue, Reading::shared, 1, inbox};
     net::Orders orders{.window = {.messages = 2}};
     const auto hear = [&](std::string_view id, std::string_view body) {
         subscription.hear({"MESSAGE", {{"subscription", id}, {"message-id", "it's"}, {"ack", body}}, body}, 0);
