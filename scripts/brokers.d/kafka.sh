@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154 # scripts/brokers sets the variables.
 # Apache Kafka, from the jars that kafka-pom.xml names. Ports: clients, +1 the controller, +2 clients that log in: as
 # "worker" with the password "open-sesame" by PLAIN or SCRAM-SHA-256, or with an unsigned token by OAUTHBEARER;
-# +3 TLS, for clients with a certificate; +8 for a relay on +9, which is the address that it gives to clients.
+# +3 TLS, for clients with a certificate; +4 PLAIN over TLS; +8 for a relay on +9, which is the address that it gives to
+# clients. Everyone may do anything, but for "guest" (PLAIN on +2, with the same password), who needs ACLs.
 
 fetch_kafka() {
     install_packages maven
@@ -18,13 +19,16 @@ install_kafka() {
 launch_kafka() {
     local sasl=listener.name.sasl_plaintext security=org.apache.kafka.common.security
     local plain=PLAINTEXT://127.0.0.1:$port,SASL_PLAINTEXT://127.0.0.1:$((port + 2))
+    local bound=SSL://127.0.0.1:$((port + 3)),SASL_SSL://127.0.0.1:$((port + 4))
+    local named=SSL://localhost:$((port + 3)),SASL_SSL://localhost:$((port + 4))
+    local users='required user_worker="open-sesame" user_guest="open-sesame";'
     cat "$certs/server.key" "$certs/server.pem" >keystore.pem
     cat >server.properties <<END
 process.roles=broker,controller
 node.id=1
-listeners=$plain,CONTROLLER://127.0.0.1:$((port + 1)),SSL://127.0.0.1:$((port + 3)),RELAYED://127.0.0.1:$((port + 8))
-advertised.listeners=$plain,SSL://localhost:$((port + 3)),RELAYED://127.0.0.1:$((port + 9))
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,SSL:SSL,RELAYED:PLAINTEXT
+listeners=$plain,CONTROLLER://127.0.0.1:$((port + 1)),$bound,RELAYED://127.0.0.1:$((port + 8))
+advertised.listeners=$plain,$named,RELAYED://127.0.0.1:$((port + 9))
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,RELAYED:PLAINTEXT
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@127.0.0.1:$((port + 1))
 log.dirs=$dir/data
@@ -41,9 +45,14 @@ ssl.truststore.type=PEM
 ssl.truststore.location=$certs/ca.pem
 ssl.client.auth=required
 sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,OAUTHBEARER
-$sasl.plain.sasl.jaas.config=$security.plain.PlainLoginModule required user_worker="open-sesame";
+$sasl.plain.sasl.jaas.config=$security.plain.PlainLoginModule $users
 $sasl.scram-sha-256.sasl.jaas.config=$security.scram.ScramLoginModule required;
 $sasl.oauthbearer.sasl.jaas.config=$security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+listener.name.sasl_ssl.sasl.enabled.mechanisms=PLAIN
+listener.name.sasl_ssl.plain.sasl.jaas.config=$security.plain.PlainLoginModule $users
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS;User:worker
+ssl.principal.mapping.rules=RULE:^.*\$/worker/
 END
     local java=(java -Xmx1g -Djava.net.preferIPv4Stack=true -cp "$home/kafka/libs/*")
     if [[ ! -d data ]]; then

@@ -39,6 +39,14 @@ protected:
                 std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()) + life};
     }
 
+    static std::string certs_folder() {
+        std::array<char, 4096> line{};
+        const millrace::kafka::Owned<std::FILE, pclose> script{popen("\"$BROKER_SCRIPT\" certs", "r")};
+        EXPECT_NE(std::fgets(line.data(), line.size(), script.get()), nullptr);
+        const std::string text = line.data();
+        return text.substr(0, text.find('\n'));
+    }
+
     static void expect_to_work(const millrace::Queue& own) {
         own.publish_all(numbers(3000));
         EXPECT_TRUE(take_bodies(own, 3000) == numbers(3000));
@@ -51,7 +59,7 @@ protected:
         try {
             own.publish("x");
         } catch (const millrace::Error& error) {
-            EXPECT_EQ(error.code(), ErrorCode::denied);
+            EXPECT_EQ(error.code(), ErrorCode::denied) << error.what();
             text = error.what();
         }
         EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
@@ -113,10 +121,7 @@ TEST_F(Logins, AreNotTriedWithASettingThatWeakensAGuaranteeOrRunsCode) {
 }
 
 TEST_F(Logins, OverTlsVerifyTheBrokerAndShowOurCertificate) {
-    std::array<char, 4096> line{};
-    const millrace::kafka::Owned<std::FILE, pclose> script{popen("\"$BROKER_SCRIPT\" certs", "r")};
-    ASSERT_NE(std::fgets(line.data(), line.size(), script.get()), nullptr);
-    const std::string certs{line.data(), std::string_view{line.data()}.find('\n')};
+    const auto certs = certs_folder();
     const auto trust = "ca_file=" + certs + "/ca.pem&";
     const auto identity = "cert_file=" + certs + "/client.pem&key_file=" + certs + "/client.key";
     const auto at = [&](const std::string& host, const std::string& query) {
@@ -125,6 +130,19 @@ TEST_F(Logins, OverTlsVerifyTheBrokerAndShowOurCertificate) {
     expect_to_work(at("localhost", trust + identity));
     EXPECT_THAT(refusal(at("localhost", identity)), HasSubstr("certificate"));
     EXPECT_THAT(refusal(at("127.0.0.1", trust + identity)), HasSubstr("certificate"));
+}
+
+TEST_F(Logins, WithAPasswordOverTlsVerifyTheBrokerFirst) {
+    const auto trust = "ca_file=" + certs_folder() + "/ca.pem";
+    const auto at = [&](const std::string& authority, const std::string& query) {
+        return millrace::connect("kafka://" + authority + ':' + port(4) + "?broker.address.family=v4&" + query)
+            .queue(name);
+    };
+    expect_to_work(at("worker:open-sesame@localhost", trust));
+    EXPECT_THAT(refusal(at("worker:hunter2@localhost", trust)),
+                testing::AllOf(HasSubstr("login"), Not(HasSubstr("hunter2"))));
+    EXPECT_THAT(refusal(at("worker:open-sesame@localhost", "security.protocol=sasl_ssl")), HasSubstr("certificate"));
+    EXPECT_THAT(refusal(at("worker:open-sesame@127.0.0.1", trust)), HasSubstr("certificate"));
 }
 
 TEST_F(Logins, WorkWithScramOrNameTheVersionThatDoes) {

@@ -49,6 +49,19 @@ ErrorCode kind_of(Code code) {
     }
 }
 
+/// Kafka does not say which right is missing.
+std::string_view remedy_for(Code code) {
+    switch (code) {
+        case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+            return "give this login an ACL on the topic: Read to consume, Write to publish, Create to make it";
+        case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+            return "give this login an ACL on the consumer group: Read to consume, Describe to look";
+        case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+            return "give this login an ACL to Write to the topic, and before Kafka 2.8 IdempotentWrite on the cluster";
+        default: return {};
+    }
+}
+
 bool mentions(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 /// librdkafka has one code for a login or handshake that was refused, and for one that was only cut short.
@@ -63,7 +76,12 @@ std::string_view gist(std::string_view reason) { return reason.substr(0, reason.
 
 }  // namespace
 
-Error error_from(Code code, const std::string& text) { return {kind_of(code), text}; }
+Error error_from(Code code, const std::string& text) {
+    const auto remedy = remedy_for(code);
+    if (remedy.empty()) return {kind_of(code), text};
+    return {kind_of(code), fmt::format("{}; {}", text.substr(0, text.find_last_not_of('.') + 1), remedy)};
+}
+
 Error error_from(Code code) { return error_from(code, rd_kafka_err2str(code)); }
 
 std::optional<Error> outage(const Client::Trouble& trouble) {
@@ -148,6 +166,9 @@ void Client::recovered() {
 }
 
 void Client::note(Code code, std::string_view reason) {
+    // A handshake that fails without ever having to wait for the broker comes as a failure to connect.
+    if (code == RD_KAFKA_RESP_ERR__TRANSPORT && mentions(reason, "SSL routines") && mentions(reason, "certificate"))
+        code = RD_KAFKA_RESP_ERR__SSL;
     auto text = settings_.safe(gist(reason));
     const std::scoped_lock lock{mutex_};
     if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
