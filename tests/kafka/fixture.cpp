@@ -58,6 +58,17 @@ void OnKafka::append(const Instance& producer, std::int32_t partition, std::stri
     EXPECT_EQ(rd_kafka_flush(producer.get(), patience_ms), 0);
 }
 
+std::optional<millrace::Error> OnKafka::send(const millrace::driver::Address& address,
+                                             millrace::driver::Declare declare) const {
+    Recorder outbox;
+    const auto driver = millrace::driver::open(millrace::Url::parse(url));
+    const auto producer = driver->produce(address, declare, outbox);
+    const millrace::driver::Outgoing message{.record = {.body = "bare"}};
+    producer->send({&message, 1}, in(patience));
+    producer->close(in(patience));
+    return outbox.told().receipts.at(0);
+}
+
 void OnKafka::commit(std::int64_t offset) const {
     const auto client = plain_client(RD_KAFKA_CONSUMER, {{"group.id", name}});
     const auto list = list_of(name, {0});
@@ -137,6 +148,26 @@ Texts OnKafka::groups() const {
     for (const auto* listing : std::span{listings, count})
         names.emplace_back(rd_kafka_ConsumerGroupListing_group_id(listing));
     return names;
+}
+
+void OnKafka::grant(const std::string& kind, const std::string& object, const std::string& operation) const {
+    const std::map<std::string, rd_kafka_AclOperation_t> operations{{"Read", RD_KAFKA_ACL_OPERATION_READ},
+                                                                    {"Write", RD_KAFKA_ACL_OPERATION_WRITE},
+                                                                    {"Describe", RD_KAFKA_ACL_OPERATION_DESCRIBE}};
+    const auto client = plain_client(RD_KAFKA_PRODUCER);
+    const Owned<rd_kafka_AclBinding_t, rd_kafka_AclBinding_destroy> acl{
+        rd_kafka_AclBinding_new(kind == "topic" ? RD_KAFKA_RESOURCE_TOPIC : RD_KAFKA_RESOURCE_GROUP, object.c_str(),
+                                RD_KAFKA_RESOURCE_PATTERN_LITERAL, "User:guest", "*", operations.at(operation),
+                                RD_KAFKA_ACL_PERMISSION_TYPE_ALLOW, nullptr, 0)};
+    auto* one = acl.get();
+    ask(client.get(), [&](auto* answers) { rd_kafka_CreateAcls(client.get(), &one, 1, nullptr, answers); });
+    EXPECT_TRUE(eventually([&] {
+        const auto answer =
+            ask(client.get(), [&](auto* answers) { rd_kafka_DescribeAcls(client.get(), one, nullptr, answers); });
+        std::size_t count = 0;
+        rd_kafka_DescribeAcls_result_acls(answer.get(), &count);
+        return count > 0;
+    }));
 }
 
 }  // namespace kafka_test

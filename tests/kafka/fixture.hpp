@@ -46,6 +46,10 @@ protected:
     /// Adds a record to the queue's topic, and waits until it is there.
     void append(const Instance& producer, std::int32_t partition, std::string body) const;
 
+    /// Sends "bare" through the bare driver, without `prepare`.
+    std::optional<millrace::Error> send(const millrace::driver::Address& address,
+                                        millrace::driver::Declare declare) const;
+
     /// The queue's committed offset; negative if there is none.
     std::int64_t committed(std::int32_t partition = 0) const;
     void commit(std::int64_t offset) const;
@@ -56,6 +60,9 @@ protected:
     void delete_topic(const std::string& topic) const;
     std::string topic_config(const std::string& topic, const std::string& key) const;
     Texts groups() const;
+
+    /// Allows the user "guest" one operation on a "topic" or a "group", and waits until the broker knows.
+    void grant(const std::string& kind, const std::string& object, const std::string& operation) const;
 };
 
 }  // namespace kafka_test

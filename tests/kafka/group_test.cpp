@@ -1,6 +1,9 @@
 // Commits and rebalances.
 
+#include <unistd.h>
+
 #include <cstdlib>
+#include <fstream>
 #include <set>
 #include <thread>
 
@@ -119,6 +122,45 @@ TEST_F(Groups, KeepAMemberThatIsBusyForLongerThanThePollInterval) {
     member.consumer->settle(acks(items));
     EXPECT_EQ(member.await(4).back().token.sequence, 3U);
     EXPECT_EQ(member.inbox.told().losses, 0);
+}
+
+using Slowly = Groups;
+
+TEST_F(Slowly, AWorkerWithEverySlotBusyKeepsItsPartitionsAndLeavesTheBacklogOnTheBroker) {
+    const auto resident = [] {
+        std::int64_t all = 0, pages = 0;
+        std::ifstream{"/proc/self/statm"} >> all >> pages;
+        return pages * sysconf(_SC_PAGESIZE);
+    };
+    constexpr int count = 4000;
+    const std::string body(50'000, 'x');
+    {
+        // A narrow stream, so that publishing leaves no free memory behind for the worker to grow into.
+        const auto wide = millrace::connect(url_with("partitions=4")).queue(name);
+        for (int i = 0; i < count; ++i) {
+            wide.publish_async(body, {.key = std::to_string(i)});
+            if (i % 100 == 99) wide.flush();
+        }
+    }
+    Seen seen;
+    std::atomic<bool> busy = true;
+    auto app = make_app();
+    app.queue(name, {.url = url_with("max.poll.interval.ms=10000&session.timeout.ms=6000"), .concurrency = 4});
+    app.on(name, [&](const Message& message, millrace::Context& context) {
+        seen.add(message.key());
+        busy.wait(true);
+        EXPECT_FALSE(context.stop_token().stop_requested());
+    });
+    const auto before = resident();
+    auto worker = app.start();
+    seen.await(4);
+    std::this_thread::sleep_for(30s);
+    EXPECT_LT(resident() - before, count * std::ssize(body) / 2);
+    busy = false;
+    busy.notify_all();
+    EXPECT_TRUE(eventually([&] { return queue.stats().ready == 0U; }));
+    EXPECT_TRUE(sorted(seen.now()) == numbers(count));
+    EXPECT_THAT(log.now(), testing::Not(testing::Contains(testing::HasSubstr("trying again"))));
 }
 
 class Rebalances : public Groups, public testing::WithParamInterface<const char*> {};

@@ -15,19 +15,7 @@ std::string shown(const void* bytes, std::size_t size) {
     return bytes == nullptr ? "null" : '[' + std::string{static_cast<const char*>(bytes), size} + ']';
 }
 
-class KafkaTopics : public OnKafka {
-protected:
-    /// Through the bare driver, without `prepare`.
-    std::optional<millrace::Error> send(const millrace::driver::Address& address, Declare declare) const {
-        Recorder outbox;
-        const auto driver = millrace::driver::open(millrace::Url::parse(url));
-        const auto producer = driver->produce(address, declare, outbox);
-        const millrace::driver::Outgoing message{.record = {.body = "bare"}};
-        producer->send({&message, 1}, in(patience));
-        producer->close(in(patience));
-        return outbox.told().receipts.at(0);
-    }
-};
+using KafkaTopics = OnKafka;
 
 TEST_F(KafkaTopics, NameARecordByItsPlaceUnlessItHasAnId) {
     queue.publish("anonymous");
@@ -91,11 +79,6 @@ TEST_F(KafkaTopics, AreMadeByAProducerOnlyIfItMay) {
     EXPECT_THAT([&] { queue.stats(); }, fails_with(ErrorCode::not_found, "does not exist"));
     EXPECT_FALSE(send({.name = name}, Declare::yes));
     EXPECT_THAT(take_bodies(queue, 1), ElementsAre("bare"));
-}
-
-TEST_F(KafkaTopics, CannotBeSentToForOneGroup) {
-    const millrace::driver::Address group{.kind = millrace::driver::Address::Kind::group, .name = name, .group = "g"};
-    EXPECT_EQ(send(group, Declare::yes).value().code(), ErrorCode::unsupported);
 }
 
 TEST_F(KafkaTopics, ThatCannotBeMadeSayWhy) {

@@ -3,6 +3,7 @@ millrace_dependency(RdKafka 2.0.2 TARGETS RdKafka::rdkafka DEBIAN librdkafka-dev
 
 target_sources(millrace_objects PRIVATE
   admin.cpp
+  admin_offsets.cpp
   c11_threads.cpp
   client.cpp
   commits.cpp
@@ -15,4 +16,5 @@ target_sources(millrace_objects PRIVATE
   sender.cpp
   session.cpp
   settings.cpp
+  topics.cpp
   watermark.cpp)

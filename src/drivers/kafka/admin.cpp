@@ -26,25 +26,9 @@ bool is_over(const Patience& patience) {
     return patience.stop.stop_requested() || steady_clock::now() >= patience.deadline;
 }
 
-/// Makes one request of the admin API, which `send` is given the options and the queue for. Null if patience ends
-/// first.
-template <class Send>
-Event request(rd_kafka_t* instance, const Patience& patience, Send send) {
-    const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
-        rd_kafka_AdminOptions_new(instance, RD_KAFKA_ADMIN_OP_ANY)};
-    std::array<char, 128> unused{};
-    rd_kafka_AdminOptions_set_request_timeout(options.get(), 10'000, unused.data(), unused.size());
-    rd_kafka_AdminOptions_set_operation_timeout(options.get(), 8'000, unused.data(), unused.size());
-    const EventQueue queue{rd_kafka_queue_new(instance)};
-    send(options.get(), queue.get());
-    return await(queue.get(), patience);
-}
-
 Error missing(const std::string& topic) {
     return {ErrorCode::not_found, fmt::format("topic {} does not exist", quote(topic))};
 }
-
-Code code_of(const Event& answer) { return answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT; }
 
 }  // namespace
 
@@ -54,15 +38,16 @@ Event await(rd_kafka_queue_t* queue, const Patience& patience) {
     return answer;
 }
 
-Places places_in(const rd_kafka_topic_partition_list_t* list) {
-    Places places;
-    for (const auto& entry : entries(list)) {
-        if (entry.offset < 0 || entry.err != ok) continue;
-        const std::string_view note{static_cast<const char*>(entry.metadata),
-                                    entry.metadata == nullptr ? 0 : entry.metadata_size};
-        places.emplace(entry.partition, Place::read(entry.offset, note));
-    }
-    return places;
+Event request(rd_kafka_t* instance, const Patience& patience,
+              const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send) {
+    const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
+        rd_kafka_AdminOptions_new(instance, RD_KAFKA_ADMIN_OP_ANY)};
+    std::array<char, 128> unused{};
+    rd_kafka_AdminOptions_set_request_timeout(options.get(), 10'000, unused.data(), unused.size());
+    rd_kafka_AdminOptions_set_operation_timeout(options.get(), 8'000, unused.data(), unused.size());
+    const EventQueue queue{rd_kafka_queue_new(instance)};
+    send(options.get(), queue.get());
+    return await(queue.get(), patience);
 }
 
 std::shared_ptr<Client> Admin::client(Isolation isolation) {
@@ -132,33 +117,67 @@ std::optional<Admin::Layout> Admin::describe(const std::string& topic, const Pat
     throw failure->with_context("topic " + quote(topic));
 }
 
-Partitions Admin::ensure(const driver::Address& address, driver::Declare declare, const Patience& patience) {
-    auto layout = describe(address.name, patience);
+Partitions Admin::ensure(const Shape& shape, driver::Declare declare, const Patience& patience) {
+    auto layout = describe(shape.name, patience);
     if (layout) return layout->all;
-    if (declare == driver::Declare::no) throw missing(address.name);
-    create(address, patience);
+    if (declare == driver::Declare::no) throw missing(shape.name);
+    create(shape, patience);
     // The brokers hear of a new topic a little after its creator does.
-    while (!(layout = describe(address.name, patience))) {
+    while (!(layout = describe(shape.name, patience))) {
         if (is_over(patience))
-            throw Error{ErrorCode::timeout, fmt::format("new topic {} did not appear in time", quote(address.name))};
+            throw Error{ErrorCode::timeout, fmt::format("new topic {} did not appear in time", quote(shape.name))};
         std::this_thread::sleep_for(between_attempts);
     }
     return layout->all;
 }
 
-Partitions Admin::with_leaders(const std::string& topic, Partitions partitions, const Patience& patience) {
-    const auto layout = describe(topic, patience);
-    if (!layout) throw missing(topic);
-    for (const auto partition : layout->leaderless) std::erase(partitions, partition);
+Partitions Admin::ensure(const driver::Address& address, driver::Declare declare, const Patience& patience) {
+    return ensure(Shape{address.name, settings_.partitions, address.dead_letters, address.dead_letters}, declare,
+                  patience);
+}
+
+// With as many partitions, the range assignor gives one member a key's records from both topics.
+Partitions Admin::ensure_retry(const driver::Address& address, const Partitions& main, driver::Declare declare,
+                               const Patience& patience) {
+    return ensure(Shape{target_of(address), static_cast<int>(main.size()), true}, declare, patience);
+}
+
+Partitions Admin::sources(const driver::Address& address, driver::Declare declare, const Patience& patience) {
+    auto all = ensure(address, declare, patience);
+    if (Topics{address}.retry.empty()) return all;
+    try {
+        for (const auto partition : ensure_retry(address, all, declare, patience))
+            all.push_back(Topics::flip(partition));
+    } catch (const Error& error) {
+        if (error.retryable()) throw;
+    }
+    return all;
+}
+
+std::size_t Admin::ensure_target(const driver::Address& address, driver::Declare declare, const Patience& patience) {
+    const auto main = ensure(address, declare, patience);
+    if (address.kind == driver::Address::Kind::group) ensure_retry(address, main, declare, patience);
+    return size_limit(address, target_of(address), patience);
+}
+
+Partitions Admin::with_leaders(const Topics& topics, Partitions partitions, const Patience& patience) {
+    const auto leaderless = [&](const std::string& topic) {
+        const auto layout = describe(topic, patience);
+        if (!layout) throw missing(topic);
+        return layout->leaderless;
+    };
+    for (const auto partition : leaderless(topics.main)) std::erase(partitions, partition);
+    if (std::ranges::none_of(partitions, Topics::is_retry)) return partitions;
+    for (const auto partition : leaderless(topics.retry)) std::erase(partitions, Topics::flip(partition));
     return partitions;
 }
 
-void Admin::create(const driver::Address& address, const Patience& patience) {
+void Admin::create(const Shape& shape, const Patience& patience) {
     std::array<char, 256> why{};
     const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic{
-        rd_kafka_NewTopic_new(address.name.c_str(), settings_.partitions, settings_.replicas, why.data(), why.size())};
+        rd_kafka_NewTopic_new(shape.name.c_str(), shape.partitions, settings_.replicas, why.data(), why.size())};
     if (!topic) throw Error{ErrorCode::invalid_argument, settings_.safe(why.data())};
-    if (address.dead_letters) {
+    if (shape.for_copies) {
         // A source's limit applies after compression, so it may hold records far above it.
         const auto sendable = static_cast<std::size_t>(settings_.number(Role::producer, "message.max.bytes"));
         const std::scoped_lock lock{mutex_};
@@ -166,11 +185,14 @@ void Admin::create(const driver::Address& address, const Patience& patience) {
         const auto limit = std::min<std::size_t>(largest + dead_letter_room, INT32_MAX);
         rd_kafka_NewTopic_set_config(topic.get(), "max.message.bytes", std::to_string(limit).c_str());
         rd_kafka_NewTopic_set_config(topic.get(), "cleanup.policy", "delete");
+    }
+    if (shape.for_ever) {
         rd_kafka_NewTopic_set_config(topic.get(), "retention.ms", "-1");
         rd_kafka_NewTopic_set_config(topic.get(), "retention.bytes", "-1");
     }
 
     std::string reason;
+    auto code = ok;
     const auto failure = persist(patience, [&](rd_kafka_t* instance, int) {
         const auto answer = request(instance, patience, [&](auto* options, auto* queue) {
             auto* one = topic.get();
@@ -183,17 +205,17 @@ void Admin::create(const driver::Address& address, const Patience& patience) {
         if (count != 1) return RD_KAFKA_RESP_ERR__PARTIAL;
         const char* words = rd_kafka_topic_result_error_string(*results);
         reason = words == nullptr ? "" : settings_.safe(words);
-        const auto code = rd_kafka_topic_result_error(*results);
+        code = rd_kafka_topic_result_error(*results);
         return code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ? ok : code;
     });
     if (!failure) return;
-    throw Error{failure->code(), fmt::format("cannot create topic {}: {}", quote(address.name),
-                                             reason.empty() ? failure->what() : reason)};
+    throw(reason.empty() ? *failure : error_from(code, reason))
+        .with_context("cannot create topic " + quote(shape.name));
 }
 
-std::size_t Admin::size_limit(const driver::Address& address, const Patience& patience) {
+std::size_t Admin::size_limit(const driver::Address& address, const std::string& topic, const Patience& patience) {
     const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource{
-        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, address.name.c_str())};
+        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())};
     // Many who may use a topic may not read its settings. The broker still keeps its limit for them.
     auto limit = default_size_limit;
     persist(patience, [&](rd_kafka_t* instance, int) {
@@ -216,59 +238,14 @@ std::size_t Admin::size_limit(const driver::Address& address, const Patience& pa
         return ok;
     });
     const std::scoped_lock lock{mutex_};
-    if (!address.dead_letters) largest_source_ = std::max(largest_source_, limit);
-    return size_limits_[address.name] = limit;
+    if (!address.dead_letters && topic == address.name) largest_source_ = std::max(largest_source_, limit);
+    return size_limits_[topic] = limit;
 }
 
 std::optional<std::size_t> Admin::known_size_limit(const std::string& topic) {
     const std::scoped_lock lock{mutex_};
     const auto found = size_limits_.find(topic);
     return found == size_limits_.end() ? std::nullopt : std::optional{found->second};
-}
-
-Offsets Admin::offsets(const std::string& topic, const Partitions& partitions, Edge edge, const Patience& patience) {
-    Offsets offsets;
-    if (partitions.empty()) return offsets;
-    const auto attempt = [&](rd_kafka_t* instance, int timeout_ms) {
-        // Kafka takes each edge as a special time. Unlike the call for watermarks, this one keeps its timeout.
-        const auto list = list_of(topic, partitions);
-        for (auto& entry : entries(list.get()))
-            entry.offset = edge == Edge::oldest ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
-        const auto code = outcome(rd_kafka_offsets_for_times(instance, list.get(), timeout_ms), list.get());
-        if (code != ok) return code;
-        for (const auto& entry : entries(list.get())) {
-            if (entry.offset < 0) return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
-            offsets[entry.partition] = entry.offset;
-        }
-        return ok;
-    };
-    const auto failure =
-        persist(patience, attempt, edge == Edge::high_watermark ? Isolation::uncommitted : Isolation::committed);
-    if (failure) throw failure->with_context("the offsets of topic " + quote(topic));
-    return offsets;
-}
-
-Places Admin::places(const std::string& group, const std::string& topic, const Partitions& partitions,
-                     const Patience& patience) {
-    const Owned<rd_kafka_ListConsumerGroupOffsets_t, rd_kafka_ListConsumerGroupOffsets_destroy> question{
-        rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), list_of(topic, partitions).get())};
-    Places places;
-    const auto failure = persist(patience, [&](rd_kafka_t* instance, int) {
-        const auto answer = request(instance, patience, [&](auto* options, auto* queue) {
-            auto* one = question.get();
-            rd_kafka_ListConsumerGroupOffsets(instance, &one, 1, options, queue);
-        });
-        if (code_of(answer) != ok) return code_of(answer);
-        std::size_t count = 0;
-        const auto* const* results = rd_kafka_ListConsumerGroupOffsets_result_groups(
-            rd_kafka_event_ListConsumerGroupOffsets_result(answer.get()), &count);
-        if (count != 1) return RD_KAFKA_RESP_ERR__PARTIAL;
-        if (const auto* error = rd_kafka_group_result_error(*results)) return rd_kafka_error_code(error);
-        places = places_in(rd_kafka_group_result_partitions(*results));
-        return outcome(ok, rd_kafka_group_result_partitions(*results));
-    });
-    if (failure) throw failure->with_context("the offsets of group " + quote(group));
-    return places;
 }
 
 }  // namespace millrace::kafka

@@ -9,6 +9,7 @@
 #include <stop_token>
 
 #include "drivers/kafka/client.hpp"
+#include "drivers/kafka/topics.hpp"
 #include "drivers/kafka/watermark.hpp"
 
 namespace millrace::kafka {
@@ -34,20 +35,29 @@ public:
     /// The partitions of the address's topic, which is made if it is missing and may be.
     Partitions ensure(const driver::Address& address, driver::Declare declare, const Patience& patience);
 
-    /// Those of `partitions` that have a leader, and so can be asked for their offsets.
-    Partitions with_leaders(const std::string& topic, Partitions partitions, const Patience& patience);
+    /// The same, and those of a group's retry topic. A group does without one that it may not make or see.
+    Partitions sources(const driver::Address& address, driver::Declare declare, const Patience& patience);
 
-    /// The topic's max.message.bytes.
-    std::size_t size_limit(const driver::Address& address, const Patience& patience);
+    /// Makes sure of the topic that takes what is sent to the address, and returns its `size_limit`.
+    std::size_t ensure_target(const driver::Address& address, driver::Declare declare, const Patience& patience);
+
+    /// Those of `partitions` that have a leader, and so can be asked for their offsets.
+    Partitions with_leaders(const Topics& topics, Partitions partitions, const Patience& patience);
+
+    /// The max.message.bytes of one of the address's topics.
+    std::size_t size_limit(const driver::Address& address, const std::string& topic, const Patience& patience);
 
     /// The same without asking: empty unless `size_limit` has answered, and so the topic was there.
     std::optional<std::size_t> known_size_limit(const std::string& topic);
 
-    Offsets offsets(const std::string& topic, const Partitions& partitions, Edge edge, const Patience& patience);
+    Offsets offsets(const Topics& topics, const Partitions& partitions, Edge edge, const Patience& patience);
 
     /// Leaves out the partitions where the group has committed nothing.
-    Places places(const std::string& group, const std::string& topic, const Partitions& partitions,
+    Places places(const std::string& group, const Topics& topics, const Partitions& partitions,
                   const Patience& patience);
+
+    /// Commits for a group that has no members. Its place in its retry topic stays.
+    void seek(const driver::Address& address, Timestamp time, const Patience& patience);
 
 private:
     using Attempt = std::function<Code(rd_kafka_t* instance, int timeout_ms)>;
@@ -59,6 +69,14 @@ private:
         Partitions all, leaderless;
     };
 
+    /// How to make a topic.
+    struct Shape {
+        std::string name;
+        int partitions = -1;
+        bool for_copies = false;  ///< Any record of another topic must fit, and none may be compacted away.
+        bool for_ever = false;
+    };
+
     /// Repeats `attempt` until it succeeds, or fails in a way that will last. Returns that failure, or none.
     std::optional<Error> persist(const Patience& patience, const Attempt& attempt,
                                  Isolation isolation = Isolation::committed);
@@ -66,7 +84,14 @@ private:
     std::shared_ptr<Client> client(Isolation isolation);
     void check_first_contact(const std::shared_ptr<Client>& client);
     std::optional<Layout> describe(const std::string& topic, const Patience& patience);
-    void create(const driver::Address& address, const Patience& patience);
+    Partitions ensure(const Shape& shape, driver::Declare declare, const Patience& patience);
+    Partitions ensure_retry(const driver::Address& address, const Partitions& main, driver::Declare declare,
+                            const Patience& patience);
+    void create(const Shape& shape, const Patience& patience);
+
+    /// Leaves out the partitions that have no record from `time` on.
+    Offsets offsets_at(const Topics& topics, const Partitions& partitions, std::int64_t time, const Patience& patience,
+                       Isolation isolation);
 
     const Settings& settings_;
 
@@ -80,7 +105,16 @@ private:
 /// The queue's next event. Null if patience ends first.
 Event await(rd_kafka_queue_t* queue, const Patience& patience);
 
+/// Makes one request of the admin API, which `send` is given the options and the queue for. Null if patience ends
+/// first.
+Event request(rd_kafka_t* instance, const Patience& patience,
+              const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& send);
+
+inline Code code_of(const Event& answer) {
+    return answer ? rd_kafka_event_error(answer.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+}
+
 /// The commits in an answer from librdkafka.
-Places places_in(const rd_kafka_topic_partition_list_t* list);
+Places places_in(const Topics& topics, const rd_kafka_topic_partition_list_t* list);
 
 }  // namespace millrace::kafka

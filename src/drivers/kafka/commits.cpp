@@ -10,9 +10,8 @@ constexpr std::chrono::milliseconds after_failure{100};
 }  // namespace
 
 void Commits::begin(const Places& places, const Patience& patience) {
-    const auto list = list_of(topic_, {});
-    for (const auto& [partition, place] : places)
-        rd_kafka_topic_partition_list_add(list.get(), topic_.c_str(), partition)->offset = place.offset;
+    const auto list = topics_.list({});
+    for (const auto& [partition, place] : places) topics_.add(list, partition).offset = place.offset;
     const EventQueue answers{rd_kafka_queue_new(client_.get())};
     auto code = rd_kafka_commit_queue(client_.get(), list.get(), answers.get(), nullptr, nullptr);
     if (code == ok) {
@@ -36,13 +35,13 @@ Instant Commits::step(Instant now) {
 }
 
 bool Commits::send() {
-    const auto list = list_of(topic_, {});
+    const auto list = topics_.list({});
     for (auto& [partition, place] : holdings_.places()) {
         if (!notes_fit_) place.finished.clear();
         const auto note = place.note();
         const auto& known = confirmed_[partition];
         if (known.offset == place.offset && known.note() == note) continue;
-        auto& entry = *rd_kafka_topic_partition_list_add(list.get(), topic_.c_str(), partition);
+        auto& entry = topics_.add(list, partition);
         entry.offset = place.offset;
         if (note.empty()) continue;
         entry.metadata =
@@ -70,7 +69,7 @@ void Commits::answered(Code code, const rd_kafka_topic_partition_list_t* list) {
     --open_;
     code = outcome(code, list);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-        for (auto& [partition, place] : places_in(list)) confirmed_[partition] = std::move(place);
+        for (auto& [partition, place] : places_in(topics_, list)) confirmed_[partition] = std::move(place);
         if (sent_since_hurry_) hurried_ = false;
         return;
     }

@@ -13,9 +13,9 @@ namespace millrace::kafka {
 class Commits {
 public:
     /// The answers come as `queue` is served.
-    Commits(const Client& client, rd_kafka_queue_t* queue, std::string topic, Duration interval,
+    Commits(const Client& client, rd_kafka_queue_t* queue, const Topics& topics, Duration interval,
             const Holdings& holdings)
-        : client_(client), queue_(queue), topic_(std::move(topic)), interval_(interval), holdings_(holdings) {}
+        : client_(client), queue_(queue), topics_(topics), interval_(interval), holdings_(holdings) {}
 
     /// A partition has been assigned, and needs no commit while it stays at `place`.
     void start(std::int32_t partition, Place place) { confirmed_[partition] = std::move(place); }
@@ -38,7 +38,7 @@ private:
 
     const Client& client_;
     rd_kafka_queue_t* const queue_;
-    const std::string topic_;
+    const Topics& topics_;
     const Duration interval_;
     const Holdings& holdings_;
 

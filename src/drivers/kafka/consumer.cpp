@@ -20,7 +20,7 @@ void read(Reader& reader) {
         std::optional<Session> session;
         bool hopeless = false, vanished = false;
         try {
-            session.emplace(reader, reader.admin.ensure(reader.address, reader.declare, reader.patience()));
+            session.emplace(reader, reader.admin.sources(reader.address, reader.declare, reader.patience()));
             session->run();
         } catch (const Error& error) {
             // The next session makes the topic again, or finds that it may not.

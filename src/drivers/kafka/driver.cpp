@@ -14,28 +14,24 @@ namespace {
 using driver::Address;
 using driver::Declare;
 
-constexpr std::size_t longest_name = 249;
-
 /// What a record needs besides its body, with an id and a content type at their longest.
 constexpr std::size_t framing = 1024;
 
+std::optional<Error> fault_in(const std::string& topic) {
+    if (can_name_topic(topic)) return std::nullopt;
+    return Error{ErrorCode::invalid_argument, fmt::format("{} cannot name a Kafka topic, which takes up to {} "
+                                                          "ASCII letters, digits, dots, underscores and hyphens",
+                                                          quote(topic), longest_name)};
+}
+
 std::optional<Error> fault_in(const Address& address) {
-    const auto& name = address.name;
-    const auto allowed = [](char letter) {
-        return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-               (letter >= '0' && letter <= '9') || letter == '.' || letter == '_' || letter == '-';
-    };
-    if (name.empty() || name.size() > longest_name || name == "." || name == ".." ||
-        !std::ranges::all_of(name, allowed)) {
-        return Error{ErrorCode::invalid_argument, fmt::format("{} cannot name a Kafka topic, which takes up to {} "
-                                                              "ASCII letters, digits, dots, underscores and hyphens",
-                                                              quote(name), longest_name)};
-    }
+    if (address.kind == Address::Kind::replies)
+        return Error{ErrorCode::unsupported, "Kafka has no private queues for replies"};
     if (address.group.size() > longest_name || address.group.find('\0') != std::string::npos) {
         return Error{ErrorCode::invalid_argument,
                      fmt::format("a group's name must be text of at most {} bytes", longest_name)};
     }
-    return std::nullopt;
+    return fault_in(address.name);
 }
 
 void check(const Address& address) {
@@ -81,17 +77,23 @@ public:
 
     driver::Capabilities prepare(const Address& address, Declare declare, Deadline deadline) override {
         check(address);
-        admin_.ensure(address, declare, {deadline});
-        const auto limit = std::min<std::size_t>(admin_.size_limit(address, {deadline}),
-                                                 settings_.number(Role::producer, "message.max.bytes"));
+        const Topics topics{address};
         auto destination = "topic " + quote(address.name);
+        admin_.ensure(address, declare, {deadline});
+        auto limit = admin_.size_limit(address, topics.main, {deadline});
+        if (!topics.retry.empty() &&
+            std::ranges::any_of(admin_.sources(address, declare, {deadline}), Topics::is_retry)) {
+            destination += " and " + quote(topics.retry);
+            limit = admin_.size_limit(address, topics.retry, {deadline});
+        }
+        limit = std::min<std::size_t>(limit, settings_.number(Role::producer, "message.max.bytes"));
         if (address.kind != Address::Kind::topic) destination += " as group " + quote(group_of(address));
         return {.destination = std::move(destination),
                 .durable = true,
                 .assigns_ids = true,
                 .elastic_window = true,
                 .is_log = true,
-                .reaches_one_group = false,
+                .reaches_one_group = address.kind != Address::Kind::group || !topics.retry.empty(),
                 .max_bytes = limit - std::min(framing, limit / 2),
                 .max_window = 8192,
                 .publish_window = 16384,
@@ -106,10 +108,10 @@ public:
     std::unique_ptr<driver::Producer> produce(const Address& address, Declare declare,
                                               driver::Outbox& outbox) override {
         auto fault = fault_in(address);
-        if (address.kind == Address::Kind::group) {
+        if (!fault) fault = fault_in(target_of(address));
+        if (address.ephemeral)
             fault = Error{ErrorCode::unsupported,
-                          "every group reads the whole of a Kafka topic, so nothing can be sent to one alone"};
-        }
+                          "an ephemeral group has no retry topic, so nothing can be sent to it alone"};
         if (fault) return std::make_unique<Refuser>(*fault, outbox);
         std::call_once(sending_, [this] { sender_.emplace(settings_, admin_); });
         return sender_->produce(address, declare, outbox);
@@ -117,27 +119,37 @@ public:
 
     driver::Depth depth(const Address& address, Deadline deadline) override {
         check(address);
-        const auto partitions = admin_.ensure(address, Declare::no, {deadline});
+        const auto partitions = admin_.sources(address, Declare::no, {deadline});
         if (address.kind == Address::Kind::topic || address.ephemeral) return {};
-        const auto places = admin_.places(group_of(address), address.name, partitions, {deadline});
-        const auto oldest = admin_.offsets(address.name, partitions, Admin::Edge::oldest, {deadline});
+        const Topics topics{address};
+        const auto places = admin_.places(group_of(address), topics, partitions, {deadline});
+        const bool from_end = address.from_newest && (places.empty() || Topics::is_retry(places.rbegin()->first));
+        const auto oldest = admin_.offsets(topics, partitions, Admin::Edge::oldest, {deadline});
         std::uint64_t lag = 0;
-        for (const auto& [partition, end] : admin_.offsets(address.name, partitions, Admin::Edge::end, {deadline})) {
+        for (const auto& [partition, end] : admin_.offsets(topics, partitions, Admin::Edge::end, {deadline})) {
             const auto found = places.find(partition);
             const auto place =
-                found != places.end() ? found->second : Place{address.from_newest && places.empty() ? end : 0};
+                found != places.end() ? found->second : Place{from_end && !Topics::is_retry(partition) ? end : 0};
             lag += place.lag({oldest.at(partition), end});
         }
         return {.ready = lag, .delayed = 0};
     }
 
     std::vector<driver::Need> needs(const Address& address, driver::Use use) override {
-        const auto topic = "topic " + quote(address.name);
-        if (use == driver::Use::publish) return {{topic, "Write", "Create"}};
-        std::vector<driver::Need> all{{topic, "Read", "Create"}};
+        if (use == driver::Use::publish) return {{"topic " + quote(target_of(address)), "Write", "Create"}};
+        const Topics topics{address};
+        std::vector<driver::Need> all{{"topic " + quote(topics.main), "Read", "Create"}};
+        if (!topics.retry.empty()) all.push_back({"topic " + quote(topics.retry), "Read", "Create"});
         if (!address.ephemeral)
             all.push_back({"group " + quote(group_of(address)), address.looking ? "Describe" : "Read"});
         return all;
+    }
+
+    void seek(const Address& address, Timestamp time, Deadline deadline) override {
+        check(address);
+        if (address.kind == Address::Kind::topic || address.ephemeral)
+            throw Error{ErrorCode::invalid_argument, "only a queue or a named group has a place to move"};
+        admin_.seek(address, time, {deadline});
     }
 
 private:

@@ -34,10 +34,10 @@ void wake_fetchers(rd_kafka_t* instance) {
 
 }  // namespace
 
-Intake::Intake(const Settings& settings, const Client& client, std::string topic, Holdings& holdings, Bell& bell)
+Intake::Intake(const Settings& settings, const Client& client, const Topics& topics, Holdings& holdings, Bell& bell)
     : settings_(settings),
       client_(client),
-      topic_(std::move(topic)),
+      topics_(topics),
       holdings_(holdings),
       queue_(rd_kafka_queue_new(client.get())),
       full_count_(settings.number(Role::consumer, "queued.min.messages")),
@@ -55,8 +55,10 @@ Intake::~Intake() {
 
 void Intake::attach(std::int32_t partition) {
     auto& own = sources_[partition];
-    own.reset(rd_kafka_queue_get_partition(client_.get(), topic_.c_str(), partition));
-    if (!own) throw Error{ErrorCode::unavailable, fmt::format("partition {} is not known yet", partition)};
+    own.reset(
+        rd_kafka_queue_get_partition(client_.get(), topics_.topic_of(partition).c_str(), Topics::index_of(partition)));
+    if (!own)
+        throw Error{ErrorCode::unavailable, fmt::format("partition {} is not known yet", Topics::index_of(partition))};
     rd_kafka_queue_forward(own.get(), queue_.get());
 }
 
@@ -64,7 +66,7 @@ void Intake::pull() {
     expected_ = rd_kafka_queue_length(queue_.get());
     if (expected_ == 0) return;
     taken_ = taken_bytes_ = 0;
-    number_ = -1;
+    topic_ = nullptr;
     // This takes the queue's lock once, and frees each record as soon as we have copied it.
     const auto each = [](rd_kafka_message_t* message, void* self) {
         auto& intake = *static_cast<Intake*>(self);
@@ -98,11 +100,13 @@ void Intake::take(const rd_kafka_message_t& message) {
         check(message);
         return;
     }
-    if (message.partition != number_) {
+    if (message.partition != index_ || message.rkt != topic_) {
         end_run();
-        number_ = message.partition;
+        topic_ = message.rkt;
+        index_ = message.partition;
+        number_ = topics_.partition_of(rd_kafka_topic_name(topic_), index_);
         partition_ = holdings_.find(number_);
-        id_prefix_ = fmt::format("{}:{}:", topic_, number_);
+        id_prefix_ = fmt::format("{}:{}:", topics_.topic_of(number_), index_);
     }
     if (partition_ == nullptr) return;
     if (at_end) {
@@ -120,7 +124,7 @@ void Intake::take(const rd_kafka_message_t& message) {
     item.token = {partition_->epoch, static_cast<std::uint32_t>(number_), static_cast<std::uint64_t>(message.offset)};
     item.timestamp =
         Timestamp{std::chrono::milliseconds{std::max<std::int64_t>(rd_kafka_message_timestamp(&message, nullptr), 0)}};
-    item.in_log = true;
+    item.in_log = !Topics::is_retry(number_);  // Its place there could be mistaken for one in the main topic.
     if (run_->items.size() == run_->items.capacity() || taken_bytes_ >= run_end_) end_run();
 }
 

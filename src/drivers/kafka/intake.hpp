@@ -7,6 +7,7 @@
 #include "drivers/kafka/client.hpp"
 #include "drivers/kafka/holdings.hpp"
 #include "drivers/kafka/threads.hpp"
+#include "drivers/kafka/topics.hpp"
 
 namespace millrace::kafka {
 
@@ -14,7 +15,7 @@ namespace millrace::kafka {
 /// events, so a busy consumer just leaves them there: the fetching stops, the polling goes on, and nothing is paused.
 class Intake {
 public:
-    Intake(const Settings& settings, const Client& client, std::string topic, Holdings& holdings, Bell& bell);
+    Intake(const Settings& settings, const Client& client, const Topics& topics, Holdings& holdings, Bell& bell);
 
     Intake(const Intake&) = delete;
     Intake& operator=(const Intake&) = delete;
@@ -40,7 +41,7 @@ private:
 
     const Settings& settings_;
     const Client& client_;
-    const std::string topic_;
+    const Topics& topics_;
     Holdings& holdings_;
     const EventQueue queue_;
     std::map<std::int32_t, EventQueue> sources_;
@@ -49,7 +50,8 @@ private:
     // During a pull.
     std::size_t expected_ = 0, taken_ = 0, taken_bytes_ = 0;
     std::exception_ptr failure_;
-    std::int32_t number_ = -1;
+    const rd_kafka_topic_t* topic_ = nullptr;  // With `index_`, where the last record came from.
+    std::int32_t index_ = 0, number_ = 0;
     Holdings::Partition* partition_ = nullptr;  // That of `number_`.
     std::string id_prefix_;
     std::shared_ptr<BatchStorage> run_;

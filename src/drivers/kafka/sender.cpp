@@ -23,7 +23,7 @@ constexpr auto between_checks = 250ms;
 
 struct Sender::Lane : Origin {
     Lane(const driver::Address& to, driver::Declare may_declare, driver::Outbox& told)
-        : Origin{to.name}, address(to), declare(may_declare), outbox(told) {}
+        : Origin{target_of(to)}, address(to), declare(may_declare), outbox(told) {}
 
     const driver::Address address;
     const driver::Declare declare;
@@ -67,7 +67,7 @@ Sender::Sender(const Settings& settings, Admin& admin)
 std::unique_ptr<driver::Producer> Sender::produce(const driver::Address& address, driver::Declare declare,
                                                   driver::Outbox& outbox) {
     auto lane = std::make_shared<Lane>(address, declare, outbox);
-    lane->size_limit = admin_.known_size_limit(address.name);
+    lane->size_limit = admin_.known_size_limit(lane->topic);
     const std::scoped_lock lock{mutex_};
     lanes_.push_back(lane);
     return std::make_unique<Producer>(*this, std::move(lane));
@@ -180,9 +180,7 @@ Instant Sender::advance(const std::shared_ptr<Lane>& lane, Instant now, const st
 void Sender::check_topic(const std::shared_ptr<Lane>& lane, const std::stop_token& stop) {
     auto task = std::make_shared<std::packaged_task<std::size_t()>>(
         [this, address = lane->address, declare = lane->declare, stop] {
-            const Patience patience{deadline_in(check_time), stop};
-            admin_.ensure(address, declare, patience);
-            return admin_.size_limit(address, patience);
+            return admin_.ensure_target(address, declare, {deadline_in(check_time), stop});
         });
     lane->check = task->get_future();
     background_.run([this, task] {

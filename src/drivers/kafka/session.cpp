@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "core/text.hpp"
-#include "drivers/kafka/consumer.hpp"
 
 namespace millrace::kafka {
 namespace {
@@ -26,13 +25,11 @@ constexpr auto idle_time = 20ms;
 
 constexpr auto leaving_time = 1s;
 constexpr auto between_surveys = 30s;
-constexpr int request_ms = 2000;
 
-Partitions partitions_of(const rd_kafka_topic_partition_list_t* list) {
-    Partitions partitions;
-    for (const auto& entry : entries(list)) partitions.push_back(entry.partition);
-    return partitions;
-}
+/// How long a replay waits for a group that started without its retry topic.
+constexpr auto between_retry_surveys = 3s;
+
+constexpr int request_ms = 2000;
 
 Partitions partitions_of(const Places& places) {
     Partitions partitions;
@@ -44,13 +41,14 @@ Partitions partitions_of(const Places& places) {
 
 Session::Session(Reader& reader, Partitions partitions)
     : reader_(reader),
-      topic_(reader.address.name),
+      topics_(reader.address),
       in_group_(!reader.address.ephemeral && !reader.address.looking),
       has_commits_(!reader.address.ephemeral),
+      reads_retries_(std::ranges::any_of(partitions, Topics::is_retry)),
       client_(reader.settings, Role::consumer, conf(), this),
       events_(rd_kafka_queue_get_consumer(client_.get())),
-      intake_(reader.settings, client_, topic_, reader.holdings, reader.mailbox.bell),
-      commits_(client_, events_.get(), topic_,
+      intake_(reader.settings, client_, topics_, reader.holdings, reader.mailbox.bell),
+      commits_(client_, events_.get(), topics_,
                std::chrono::milliseconds{reader.settings.number(Role::consumer, "auto.commit.interval.ms")},
                reader.holdings) {
     rd_kafka_poll_set_consumer(client_.get());
@@ -60,6 +58,7 @@ Session::Session(Reader& reader, Partitions partitions)
         next_survey_ = deadline_in(between_surveys);
     } else {
         subscribe();
+        if (!reads_retries_ && !topics_.retry.empty()) next_survey_ = deadline_in(between_retry_surveys);
     }
 }
 
@@ -77,13 +76,15 @@ Session::~Session() {
 Partitions Session::assignment() const {
     rd_kafka_topic_partition_list_t* list = nullptr;
     rd_kafka_assignment(client_.get(), &list);
-    return partitions_of(PartitionList{list}.get());
+    return topics_.partitions_in(PartitionList{list}.get());
 }
 
 void Session::subscribe() {
     aside_ = placed_ = false;
     probe_.reset();
-    const auto code = rd_kafka_subscribe(client_.get(), list_of(topic_, {RD_KAFKA_PARTITION_UA}).get());
+    // One entry for each topic: a subscription ignores the partition.
+    const auto list = topics_.list(reads_retries_ ? Partitions{0, Topics::flip(0)} : Partitions{0});
+    const auto code = rd_kafka_subscribe(client_.get(), list.get());
     if (code != ok) throw error_from(code);
 }
 
@@ -97,7 +98,7 @@ Conf Session::conf() const {
 }
 
 void Session::on_rebalance(Code code, const rd_kafka_topic_partition_list_t* list) {
-    Change change{code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, partitions_of(list)};
+    Change change{code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, topics_.partitions_in(list)};
     if (leaving_) {
         acknowledge(change, {});
         return;
@@ -133,6 +134,11 @@ void Session::poll() {
         if (const auto fatal = client_.trouble().fatal) throw Error{*fatal};
         // Dropping a record would let a commit pass it.
         if (message->err == ok) throw Error{ErrorCode::unavailable, "librdkafka has replaced the queue of a partition"};
+        if (message->err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED) {
+            // librdkafka looks for the coordinator even of a group that it does not join.
+            if (!in_group_) continue;
+            throw error_from(message->err).with_context("group " + quote(group_of(reader_.address)));
+        }
         intake_.check(*message);
     }
 }
@@ -152,8 +158,8 @@ Instant Session::step(Instant now) {
 
     auto next = in_group_ ? commits_.step(now) : never;
     if (up_ && (placed_ || aside_)) {
-        find_new_partitions(now);
         next = std::min(next, answer_probe(now));
+        survey(now);
     }
     // The bell rings only as a queue stops being empty.
     return holdings.is_low() && intake_.has_records() ? now : next;
@@ -188,7 +194,9 @@ void Session::rebalance() {
         Places first;
         try {
             first = first_places();
-            places = locate(change_->partitions, first.empty() ? recorded(change_->partitions) : first);
+            auto known = first;
+            known.merge(recorded(change_->partitions));
+            places = locate(change_->partitions, known);
         } catch (const Error& error) {
             if (!error.retryable()) throw;
             report(&error);
@@ -224,36 +232,37 @@ Places Session::recorded(const Partitions& partitions) {
     const auto& group = group_of(reader_.address);
     if (!in_group_) {
         auto places = reader_.remembered;
-        places.merge(reader_.admin.places(group, topic_, partitions, reader_.patience()));
+        places.merge(reader_.admin.places(group, topics_, partitions, reader_.patience()));
         return places;
     }
-    const auto list = list_of(topic_, partitions);
+    const auto list = topics_.list(partitions);
     const auto code = outcome(rd_kafka_committed(client_.get(), list.get(), request_ms), list.get());
     if (code != ok) throw error_from(code).with_context("cannot read the offsets of group " + quote(group));
-    return places_in(list.get());
+    return places_in(topics_, list.get());
 }
 
 Places Session::first_places() {
     if (reader_.has_started || (has_commits_ && !reader_.address.from_newest)) return {};
     const auto all = reader_.admin.ensure(reader_.address, driver::Declare::no, reader_.patience());
-    if (!recorded(all).empty()) return {};
+    const auto is_new = [&] { return std::ranges::all_of(partitions_of(recorded(all)), Topics::is_retry); };
+    if (!is_new()) return {};
     Places places;
-    for (const auto& [partition, end] : reader_.admin.offsets(topic_, all, Admin::Edge::end, reader_.patience()))
+    for (const auto& [partition, end] : reader_.admin.offsets(topics_, all, Admin::Edge::end, reader_.patience()))
         places[partition] = {end};
     // If there is still no commit, these ends date from before any member started, so they skip nothing that is due.
-    return recorded(all).empty() ? places : Places{};
+    return is_new() ? places : Places{};
 }
 
 Places Session::locate(const Partitions& partitions, const Places& known) {
     using Edge = Admin::Edge;
     auto& admin = reader_.admin;
-    const auto led = admin.with_leaders(topic_, partitions, reader_.patience());
-    const auto oldest = admin.offsets(topic_, led, Edge::oldest, reader_.patience());
-    auto ends = admin.offsets(topic_, led, Edge::end, reader_.patience());
+    const auto led = admin.with_leaders(topics_, partitions, reader_.patience());
+    const auto oldest = admin.offsets(topics_, led, Edge::oldest, reader_.patience());
+    auto ends = admin.offsets(topics_, led, Edge::end, reader_.patience());
     // Another client may have committed past an open transaction. Asking takes one more instance, so it is not routine.
     const bool past_end = std::ranges::any_of(
         ends, [&](const auto& end) { return known.contains(end.first) && known.at(end.first).offset > end.second; });
-    if (past_end) ends = admin.offsets(topic_, led, Edge::high_watermark, reader_.patience());
+    if (past_end) ends = admin.offsets(topics_, led, Edge::high_watermark, reader_.patience());
 
     Places places;
     for (const auto partition : partitions) {
@@ -272,9 +281,9 @@ Places Session::locate(const Partitions& partitions, const Places& known) {
 }
 
 void Session::acknowledge(const Change& change, const Places& places) {
-    const auto list = list_of(topic_, change.assign ? partitions_of(places) : change.partitions);
+    const auto list = topics_.list(change.assign ? partitions_of(places) : change.partitions);
     if (change.assign) {
-        for (auto& entry : entries(list.get())) entry.offset = places.at(entry.partition).offset;
+        for (auto& entry : entries(list.get())) entry.offset = places.at(topics_.partition_of(entry)).offset;
     }
     auto code = ok;
     const char* protocol = in_group_ ? rd_kafka_rebalance_protocol(client_.get()) : nullptr;
@@ -288,14 +297,20 @@ void Session::acknowledge(const Change& change, const Places& places) {
         throw Error{ErrorCode::unavailable, error_from(code).with_context("a rebalance failed").what()};
 }
 
-// A group hears of them in a rebalance.
-void Session::find_new_partitions(Instant now) {
+// A group hears of new partitions in a rebalance, but only for the topics that it has subscribed to.
+void Session::survey(Instant now) {
     if (now < next_survey_) return;
-    next_survey_ = now + between_surveys;
+    next_survey_ = now + (in_group_ ? between_retry_surveys : between_surveys);
     try {
-        auto partitions = reader_.admin.ensure(reader_.address, reader_.declare, reader_.patience());
-        std::erase_if(partitions, [this](auto partition) { return reader_.holdings.find(partition) != nullptr; });
-        if (!partitions.empty()) change_ = {true, std::move(partitions)};
+        auto partitions = reader_.admin.sources(reader_.address, driver::Declare::no, reader_.patience());
+        if (!in_group_) {
+            std::erase_if(partitions, [this](auto partition) { return reader_.holdings.find(partition) != nullptr; });
+            if (!partitions.empty()) change_ = {true, std::move(partitions)};
+        } else if (std::ranges::any_of(partitions, Topics::is_retry)) {
+            reads_retries_ = true;
+            next_survey_ = never;
+            if (!aside_) subscribe();
+        }
     } catch (const Error& error) {
         if (!error.retryable()) throw;
     }
@@ -309,7 +324,7 @@ Instant Session::answer_probe(Instant now) {
         try {
             probe_ = {
                 ticket,
-                reader_.admin.offsets(topic_, partitions_of(holdings.places()), Admin::Edge::end, reader_.patience()),
+                reader_.admin.offsets(topics_, partitions_of(holdings.places()), Admin::Edge::end, reader_.patience()),
                 now + fetch_time};
         } catch (const Error& error) {
             if (!error.retryable()) throw;

@@ -82,18 +82,18 @@ private:
     /// The group's commits, or what stands in for them. Leaves out the partitions that have none.
     Places recorded(const Partitions& partitions);
 
-    /// The end of every partition of the topic, if the group is new and is to start there. Otherwise empty.
+    /// The end of every partition of the main topic, if the group is new and is to start there. Otherwise empty.
     Places first_places();
 
     /// Where to read each partition: at its `known` place if the log has that, or else at the oldest record.
     Places locate(const Partitions& partitions, const Places& known);
 
     void acknowledge(const Change& change, const Places& places);
-    void find_new_partitions(Instant now);
+    void survey(Instant now);
     Instant answer_probe(Instant now);
 
     Reader& reader_;
-    const std::string& topic_;
+    const Topics topics_;
     const bool in_group_;
     const bool has_commits_;  // Its own, or those of the group that it peeks at.
 
@@ -101,6 +101,7 @@ private:
     std::optional<Probe> probe_;
     bool placed_ = false;  // No rebalance is under way.
     bool aside_ = false;   // Out of the group until the window opens again.
+    bool reads_retries_;
     bool up_ = false, leaving_ = false, left_ = false;
     Instant last_wanted_ = never;  // When the window was last seen open.
     Instant next_survey_ = never;
