@@ -196,6 +196,25 @@ TEST_F(Receives, RepeatADeleteThatFailedInsideItsBatch) {
     EXPECT_EQ(queue.stats().in_flight, 0U);
 }
 
+TEST_F(Receives, AndSendsTakeNoRightButThoseThatTheDriverLists) {
+    queue.declare();
+    const auto driver = millrace::driver::open(millrace::Url::parse(url));
+    std::string rights;
+    for (const auto use : {millrace::driver::Use::publish, millrace::driver::Use::consume})
+        rights += driver->needs({.name = name}, use).at(0).to_use + ',';
+    {
+        const auto own =
+            millrace::connect(through([rights](const Asked& asked) {
+                return allows(rights, asked.action()) ? std::nullopt : std::optional{sqs_error(403, "AccessDenied")};
+            })).queue(name);
+        own.publish("released, then acked");
+        EXPECT_EQ(conformance::receive(own, 1).size(), 1U);
+        EXPECT_EQ(conformance::take(own, 1).at(0).deliveries(), 2);
+    }
+    EXPECT_EQ(queue.stats().ready, 0U);
+    EXPECT_EQ(queue.stats().in_flight, 0U);
+}
+
 TEST_F(Receives, EndAWorkerThatMayNotDelete) {
     queue.publish("for ever");
     auto app = app_on(through([](const Asked& asked) {

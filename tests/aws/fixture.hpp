@@ -62,6 +62,10 @@ protected:
         return app;
     }
 
+    /// Publishes and handles until `enough`, and expects no loss and no token in the log. The stub is the container's
+    /// credential service too: it counts its calls in `faults`, fails the second, and takes back the third token.
+    void work_on_tokens_of(millrace::Duration life, const std::function<bool()>& enough);
+
     static int stop(millrace::Worker& worker) {
         worker.stop();
         return worker.wait();

@@ -1,8 +1,6 @@
 #include <map>
 #include <set>
 
-#include "drivers/aws/driver.hpp"
-#include "drivers/aws/settings.hpp"
 #include "fixture.hpp"
 #include "support/errors.hpp"
 
@@ -219,38 +217,8 @@ TEST_F(Sends, MakeAVanishedQueueAgainOnlyIfTheyMay) {
     EXPECT_THAT(left_in(name), ElementsAre("fourth"));
 }
 
-// The stub is the container's credential service too, and refuses each token two seconds after it gave it out.
 TEST_F(Sends, AndReceivesOutliveTheirCredentials) {
-    const auto now = [] { return steady_clock::now().time_since_epoch() / 1ms; };
-    const auto where = through([this, now](const Asked& asked) -> std::optional<Answer> {
-        if (asked.path == "/keys") {
-            if (++faults == 2) return Answer{500};
-            return Answer{200, issued_keys("id", "hush" + std::to_string(now()), 2s)};
-        }
-        const auto token = asked.header("x-amz-security-token");
-        if (now() - std::stoll(token.substr(4)) < 2000 && faults != 3) return std::nullopt;
-        return sqs_error(403, "ExpiredToken", token + " has expired");
-    });
-    millrace::driver::add(name, [&](const millrace::Url& given) {
-        auto settings = millrace::aws::settings_of(
-            given,
-            {{"AWS_EC2_METADATA_DISABLED", "true"}, {"AWS_CONTAINER_CREDENTIALS_FULL_URI", stub->url() + "/keys"}});
-        settings.fetch = stub->fenced_fetch();
-        return millrace::aws::make_driver_with(std::move(settings));
-    });
-    auto app = app_on(name + where.substr(3));
-    const auto own = app.queue("own", {.destination = name});
-    auto worker = app.start();
-    int count = 0;
-    ASSERT_TRUE(eventually([&] {
-        own.publish(std::to_string(count++));
-        std::this_thread::sleep_for(50ms);
-        return faults >= 6;
-    }));
-    EXPECT_EQ(sorted(seen.await(count)), numbers(count));
-    EXPECT_EQ(stop(worker), 0);
-    EXPECT_THAT(log.now(), Not(testing::Contains(HasSubstr("hush"))));
-    EXPECT_THAT(left_in(name), IsEmpty());
+    work_on_tokens_of(2s, [this] { return faults >= 6; });
 }
 
 }  // namespace

@@ -60,6 +60,11 @@ private:
     std::jthread acceptor_;
 };
 
+/// Whether a list of IAM rights, each followed by a comma, covers an action. A batch takes the right to one entry.
+inline bool allows(const std::string& rights, const std::string& action) {
+    return rights.find(':' + action.substr(0, action.rfind("Batch")) + ',') != std::string::npos;
+}
+
 /// An error as SQS sends it.
 Answer sqs_error(int status, const std::string& code, const std::string& words = "");
 

@@ -41,14 +41,17 @@ Answer subscriptions(std::string_view arn, std::string_view next = "") {
 
 class Wiring : public testing::Test {
 protected:
-    void prepare(const Address& address) const {
+    std::unique_ptr<driver::Driver> open() const {
         auto settings = aws::settings_of(Url::parse("sqs://us-east-1?endpoint=" + stub.url()),
                                          {{"AWS_EC2_METADATA_DISABLED", "true"},
                                           {"AWS_ACCESS_KEY_ID", "dummy"},
                                           {"AWS_SECRET_ACCESS_KEY", "dummy"}});
         settings.fetch = stub.fenced_fetch();
-        aws::make_driver_with(std::move(settings))
-            ->prepare(address, driver::Declare::yes, deadline_in(std::chrono::seconds{30}));
+        return aws::make_driver_with(std::move(settings));
+    }
+
+    void prepare(const Address& address) const {
+        open()->prepare(address, driver::Declare::yes, deadline_in(std::chrono::seconds{30}));
     }
 
     void join() const { prepare({.kind = Address::Kind::group, .name = their_topic, .group = "app"}); }
@@ -60,6 +63,9 @@ protected:
 
     Answer answer(const Asked& asked) {
         const auto action = asked.action();
+        if (rights && !allows(*rights, action)) {
+            return asked.body.starts_with('{') ? sqs_error(403, "AccessDenied") : sns_error(403, "AuthorizationError");
+        }
         if (asked.body.ends_with("NextToken=a%2Fb")) return subscriptions("arn:subscription");
         if (const auto found = answers.find(action); found != answers.end()) return found->second;
         if (action == "CreateQueue") exists = true;
@@ -75,6 +81,7 @@ protected:
                                           {"GetSubscriptionAttributes", {200, "<Attributes/>"}},
                                           {"Subscribe", {200, "<SubscribeResult/>"}}};
     std::string policy = Json::object({{"Id", "millrace"}, {"Statement", their_topic}}).dump();
+    std::optional<std::string> rights;  ///< If set, every other action is denied.
     std::atomic<bool> exists = false;
     Stub stub{[this](const Asked& asked) { return answer(asked); }};
 };
@@ -127,6 +134,39 @@ TEST_F(Wiring, LeavesSomeoneElsesQueueAloneWhenItMayNotList) {
 TEST_F(Wiring, FailsWhenANewQueueMayNotBeSubscribed) {
     answers["Subscribe"] = sns_error(403, "AuthorizationError");
     EXPECT_THAT([this] { join(); }, fails_with(ErrorCode::denied, "sns:Subscribe"));
+}
+
+TEST_F(Wiring, TakesNoRightButThoseThatTheDriverLists) {
+    const Address group{.kind = Address::Kind::group, .name = "users", .group = "app"};
+    answers["CreateTopic"] = {
+        200, fmt::format("<CreateTopicResult><TopicArn>{}</TopicArn></CreateTopicResult>", their_topic)};
+    answers["ListSubscriptionsByTopic"] = subscriptions("");
+    policy = Json::object({{"Id", "millrace"}, {"Statement", Json::array()}}).dump();
+    rights.emplace();
+    for (const auto& need : open()->needs(group, driver::Use::consume))
+        *rights += fmt::format("{}, {}, ", need.to_use, need.to_create);
+    prepare(group);
+    for (const char* action : {"CreateTopic", "CreateQueue", "SetQueueAttributes", "Subscribe"})
+        EXPECT_THAT(stub.asked(action), SizeIs(1)) << action;
+}
+
+TEST_F(Wiring, ListsEachObjectAsAwsNamesItAndNoRightToMakeWhatIsGivenByItsArn) {
+    const auto listed = [driver = open()](const Address& address, driver::Use use) {
+        std::string text;
+        for (const auto& need : driver->needs(address, use))
+            text += fmt::format("{} [{}] [{}]", need.object, need.to_use, need.to_create);
+        return text;
+    };
+    using enum driver::Use;
+    EXPECT_EQ(listed({.name = "mail.send.fifo"}, publish),
+              R"(SQS queue "mail-send.fifo" [sqs:GetQueueUrl, sqs:SendMessage] [sqs:CreateQueue])");
+    EXPECT_EQ(listed({.name = "http://127.0.0.1:1/222222222222/orders", .looking = true}, consume),
+              R"(SQS queue "orders" [sqs:ReceiveMessage, sqs:ChangeMessageVisibility] [])");
+    EXPECT_EQ(listed({.kind = Address::Kind::topic, .name = "users"}, publish),
+              R"(SNS topic "users" [sns:Publish] [sns:CreateTopic])");
+    EXPECT_EQ(listed({.kind = Address::Kind::topic, .name = their_topic}, publish),
+              R"(SNS topic "users" [sns:Publish] [])");
+    EXPECT_THAT(stub.asked(), IsEmpty());
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ class Moto(ProgramTest):
         iam = boto3.client("iam", endpoint_url=cls.endpoint)
         cls.keys = {}
         few = ["sqs:GetQueueUrl", "sqs:ReceiveMessage", "sqs:DeleteMessage*", "sqs:ChangeMessage*", "sns:Publish*"]
-        for user, actions in {"admin": ["*"], "worker": few}.items():
+        for user, actions in {"admin": ["*"], "worker": few, "finder": ["sqs:GetQueueUrl"]}.items():
             iam.create_user(UserName=user)
             iam.put_user_policy(UserName=user, PolicyName="rights", PolicyDocument=allowing(*actions))
             key = iam.create_access_key(UserName=user)["AccessKey"]
@@ -83,6 +83,17 @@ class Moto(ProgramTest):
             self.millrace("publish", self.name, '{"user_id": 7}', *EVENT, env=env)
             self.assertEqual(self.call(SUBSCRIBER, self.name, env=env).stdout, b"7 1 1\n")
         self.assertIn("CreateQueue", self.refusal(MILLRACE, "publish", "new", "x", env=self.keys["worker"], code=1))
+
+    def test_a_missing_right_is_named_with_what_to_try(self):
+        self.millrace("publish", self.name, "x")
+        self.millrace("publish", self.name, "x", "--topic")
+        for user, words, action in [
+            ("worker", ("publish", self.name, "x"), "sqs:SendMessage"),
+            ("finder", ("receive", self.name), "sqs:ReceiveMessage"),
+            ("finder", ("publish", self.name, "x", "--topic"), "sns:Publish"),
+        ]:
+            line = self.refusal(MILLRACE, *words, env=self.keys[user], code=1)
+            self.assertRegex(line, f"{action}.*(AccessDenied|AuthorizationError).*allow the action in this identity")
 
     def test_a_missing_topic_is_reported_without_the_right_to_look_for_it(self):
         line = self.refusal(MILLRACE, "publish", self.name, "x", "--topic", env=self.keys["worker"], code=1)

@@ -41,6 +41,9 @@ Error refusal(std::string_view code, std::string_view words, long status) {
     if (!words.empty()) text += ": " + printable(clip(words.substr(0, words.find('\n')), longest_words));
     if (code == "SignatureDoesNotMatch" || code == "InvalidSignatureException")
         text += "; check the secret key and this machine's clock";
+    if (code.starts_with("AccessDenied") || code == "AuthorizationError")
+        text +=
+            "; allow the action in this identity's IAM policy, and in the resource's own if it is another account's";
     const Error error{classify(code, status), text};
     return status >= 500 ? error.with_unknown_outcome() : error;
 }
