@@ -51,6 +51,17 @@ TEST_F(Workers, DrainABacklogExactlyOnce) {
     EXPECT_THAT(left_in(name), IsEmpty());
 }
 
+TEST_F(Workers, AckAndPublishFromManyThreadsAtOnce) {
+    queue.publish_all(numbers(2000));
+    auto app = recording_app({.concurrency = 16});
+    app.queue("next", {.destination = name + "-next"});
+    app.on(name, [](const Message& message, Context& context) { context.publish("next", message.body()); });
+    EXPECT_EQ(drain(app), 0);
+    EXPECT_TRUE(sorted(seen.now()) == numbers(2000)) << seen.now().size();
+    EXPECT_TRUE(sorted(take_bodies(broker.queue(name + "-next"), 2000)) == numbers(2000));
+    EXPECT_THAT(left_in(name), IsEmpty());
+}
+
 TEST_F(Workers, CompeteForOneQueue) {
     auto first_app = recording_app();
     auto second_app = recording_app();

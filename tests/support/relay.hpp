@@ -24,8 +24,11 @@ namespace support {
 /// Any thread may use it, and each request has taken effect when its call returns.
 class Relay {
 public:
-    explicit Relay(std::uint16_t target_port) : target_port_(target_port) {
-        auto address = loopback(0);
+    /// `own_port` is for a broker that tells its clients where to connect.
+    explicit Relay(std::uint16_t target_port, std::uint16_t own_port = 0) : target_port_(target_port) {
+        const int on = 1;
+        setsockopt(listener_.fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+        auto address = loopback(own_port);
         socklen_t size = sizeof address;
         auto* raw = reinterpret_cast<sockaddr*>(&address);
         if (bind(listener_.fd, raw, size) != 0 || listen(listener_.fd, SOMAXCONN) != 0 ||
