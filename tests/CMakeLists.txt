@@ -85,7 +85,7 @@ function(millrace_broker_test name)
   endforeach()
 endfunction()
 
-add_library(bare_ends OBJECT support/bare.cpp)
+add_library(bare_ends OBJECT support/bare.cpp support/process.cpp)
 millrace_own_target(bare_ends)
 target_compile_options(bare_ends PRIVATE -O0)
 target_include_directories(bare_ends PUBLIC . ${PROJECT_SOURCE_DIR}/src)

@@ -1,10 +1,5 @@
 #include "amqp/fixture.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <random>
 
 #include "drivers/amqp/driver.hpp"
@@ -31,36 +26,6 @@ std::string new_name() { return "amqp-test-" + std::to_string(std::random_device
 
 }  // namespace
 
-Process::Process(Words command) {
-    std::vector<char*> arguments;
-    for (auto& word : command) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::runtime_error{"cannot make a pipe"};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    const int failure = posix_spawn(&pid_, arguments[0], &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (failure != 0) throw std::runtime_error{"cannot run " + command[0]};
-    output_ = fdopen(ends[0], "r");
-}
-
-Process::~Process() {
-    while (std::fgetc(output_) != EOF) continue;
-    std::fclose(output_);
-    int status = -1;
-    waitpid(pid_, &status, 0);
-    EXPECT_EQ(status, 0) << "a child process failed";
-}
-
-std::string Process::line() {
-    std::string text;
-    for (int letter = 0; (letter = std::fgetc(output_)) != EOF && letter != '\n';) text += static_cast<char>(letter);
-    return text;
-}
-
 Process start_plain(const Words& command) {
     return Process{join({MILLRACE_PYTHON, MILLRACE_PLAIN_CLIENT, variable("BROKER_URL")}, command)};
 }
@@ -78,6 +43,8 @@ Url broker_url(const std::map<std::string, std::string>& parameters) {
     url.parameters.insert(parameters.begin(), parameters.end());
     return url;
 }
+
+std::string url_text(const std::string& query) { return variable("BROKER_URL") + (query.empty() ? "" : '?' + query); }
 
 Url at_port(Url url, std::uint16_t port) {
     url.hosts.at(0).port = port;

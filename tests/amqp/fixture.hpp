@@ -1,29 +1,12 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <cstdio>
-
 #include "support/bare.hpp"
+#include "support/process.hpp"
 
 namespace amqp_test {
 
 using namespace bare;
-
-/// A child process, whose output is read a line at a time. The test fails unless it exits with 0.
-class Process {
-public:
-    explicit Process(Words command);
-    ~Process();
-    Process(const Process&) = delete;
-    Process& operator=(const Process&) = delete;
-
-    std::string line();
-
-private:
-    pid_t pid_ = 0;
-    std::FILE* output_ = nullptr;
-};
+using support::Process;
 
 /// The first line that a command of plain_client.py prints.
 std::string plain(const Words& command);
@@ -45,6 +28,8 @@ private:
 };
 
 Url broker_url(const std::map<std::string, std::string>& parameters = {});
+/// The same as text, for the API above the driver.
+std::string url_text(const std::string& query = "");
 Url at_port(Url url, std::uint16_t port);
 std::uint16_t broker_port();
 std::uint16_t closed_port();

@@ -56,6 +56,9 @@ TEST(TypedHeaders, ReadAsTextAndKeepTheirTypesThroughARetryAndADeadLetter) {
                                                 {"table", R"({"a":{"b":1}})"},
                                                 {"array", R"([1,"two",null])"},
                                                 {"text", "plain"},
+                                                {"millrace-priority", "3"},
+                                                {"millrace-reply-to", "answers"},
+                                                {"millrace-correlation-id", "c-1"},
                                                 {"CC", R"(["nowhere"])"}};
     const auto first = receiver.next();
     EXPECT_EQ(headers_of(first), expected);

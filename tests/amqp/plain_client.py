@@ -4,6 +4,7 @@ import datetime
 import decimal
 import json
 import sys
+import time
 
 import pika
 
@@ -92,6 +93,34 @@ def check_typed(channel, name):
     assert {key: getattr(properties, key) for key in KEPT_PROPERTIES} == KEPT_PROPERTIES, properties
     assert (properties.expiration, properties.user_id) == (None, None), properties
     print("intact")
+
+
+def call(channel, name, way, body):
+    """Prints the reply to a request. The way is "private", for a queue of its own, or "direct"."""
+    queue = "amq.rabbitmq.reply-to" if way == "direct" else channel.queue_declare("", exclusive=True).method.queue
+    replies = []
+    channel.basic_consume(queue, lambda _channel, _method, *reply: replies.append(reply), auto_ack=True)
+    channel.basic_publish("", name, body, pika.BasicProperties(reply_to=queue, correlation_id="c-1"), mandatory=True)
+    deadline = time.monotonic() + 20
+    while not replies and time.monotonic() < deadline:
+        channel.connection.process_data_events(1)
+    [(properties, reply)] = replies
+    print(reply.decode(), properties.correlation_id)
+
+
+def serve(channel, name):
+    """Answers one request in capitals, and prints its reply address."""
+    declare_queue(channel, name)
+    method, request, body = next(channel.consume(name, inactivity_timeout=20))
+    channel.basic_publish("", request.reply_to, body.upper(), pika.BasicProperties(correlation_id=request.correlation_id))
+    channel.basic_ack(method.delivery_tag)
+    print(request.reply_to)
+
+
+def send_bare(channel, name, *bodies):
+    """With no properties at all."""
+    for body in bodies:
+        channel.basic_publish("", name, body, mandatory=True)
 
 
 def main(url, command, *arguments):

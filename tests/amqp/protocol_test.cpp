@@ -29,7 +29,7 @@ std::string delivery(std::uint64_t tag, const driver::Record& record) {
     put_short_string(method, "exchange");
     put_short_string(method, record.routing_key);
     put(header, basic_class, std::uint16_t{0}, std::uint64_t{record.body.size()});
-    put_properties(header, record, "");
+    put_properties(header, record, "", {});
     put_frame(frames, {Frame::Type::method, 1, method});
     put_frame(frames, {Frame::Type::header, 1, header});
     put_frame(frames, {Frame::Type::body, 1, record.body.substr(0, 1)});
@@ -80,6 +80,8 @@ TEST(AmqpUrl, AFaultIsNamed) {
     for (const auto& [text, words] : {std::pair{"amqp:?queue_type=stream", "classic and quorum"},
                                       {"amqp:?heartbeat=soon", "whole seconds"},
                                       {"amqp:?max_message_size=0", "max_message_size"},
+                                      {"amqp:?max_priority=256", "1 to 255"},
+                                      {"amqp:?max_priority=5&queue_type=quorum", "needs queue_type=classic"},
                                       {"amqp:?hartbeat=1", "heartbeat"},
                                       {"amqp:?ca_file=ca.pem", "needs TLS"},
                                       {"amqps:?key_file=a.key", "cert_file"},
@@ -111,6 +113,13 @@ TEST(AmqpFields, DeepNestingIsCutShort) {
         nested = outer;
     }
     EXPECT_EQ(text_of(nested), std::string(32, '[') + "null" + std::string(32, ']'));
+}
+
+TEST(AmqpProperties, AValueThatDoesNotFitItsPropertyTravelsAsAHeader) {
+    const std::string long_id(256, 'c');
+    const std::array headers{driver::Header{driver::headers::priority, "-3"},
+                             driver::Header{driver::headers::correlation_id, long_id}};
+    EXPECT_THAT(assemble(delivery(1, {.body = "body", .headers = headers}), 64), ElementsAre("body    -3 " + long_id));
 }
 
 TEST(AmqpFrames, MayBeSplitAnywhere) {

@@ -45,7 +45,7 @@ void fuzz(std::string_view input) {
 
     const Properties original{input};
     std::string written;
-    if (!unless_refused([&] { return amqp::put_properties(written, original.incoming.record, ""), true; })) return;
+    if (!unless_refused([&] { return amqp::put_properties(written, original.incoming.record, "", {}), true; })) return;
     const Properties copy{written};
     require(copy.incoming.record.id == original.incoming.record.id, "a copy keeps its id");
     require(copy.incoming.record.key == original.incoming.record.key, "a copy keeps its key");

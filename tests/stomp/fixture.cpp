@@ -26,4 +26,9 @@ millrace::Error failure_of(const std::function<void()>& call) {
     throw std::logic_error{"it did not fail"};
 }
 
+support::Process plain(Texts command) {
+    command.insert(command.begin(), {MILLRACE_PYTHON, MILLRACE_PLAIN_CLIENT, url_of("")});
+    return support::Process{std::move(command)};
+}
+
 }  // namespace conformance

@@ -97,7 +97,7 @@ TEST(Copies, KeepWhatAForeignMessageMeansAndShedTheRest) {
     put_message(copy, {.record = incoming.record}, false);
     EXPECT_EQ(
         copy,
-        "persistent:true\ncorrelation-id:c\nreply-to:/queue/r\ntype:T\npriority:7\nmillrace-id:ID\\c1\nmine:1\n\ntext\0"s);
+        "persistent:true\ntype:T\nmillrace-id:ID\\c1\npriority:7\nreply-to:/queue/r\ncorrelation-id:c\nmine:1\n\ntext\0"s);
 }
 
 TEST(Copies, OfJavaTextAreWrittenAsItCameThoughHandlersSeeUtf8) {

@@ -35,6 +35,10 @@ Attach::Attach(Session& session, const driver::Address& address, driver::Declare
       declares_(declare == driver::Declare::yes),
       role_(role),
       queue_(session.settings().queue_of(address)) {
+    if (address.kind == Kind::replies) {
+        role == Role::consumer ? create_queue() : attached();
+        return;
+    }
     const bool lent = session.settings().lends_queue_to(address);
     const bool joins = address.ephemeral || !address.bindings.empty() || (declares_ && !lent);
     address.kind == Kind::topic || (address.kind == Kind::group && joins) ? find_exchange() : find_queue();
@@ -141,10 +145,9 @@ void Attach::create_queue() {
     const auto& settings = session_.settings();
     const bool allowed = address_.ephemeral ? role_ == Role::consumer : declares_ && !settings.lends_queue_to(address_);
     if (!may_create("queue", queue_, allowed)) return;
-    // A vhost's default type could turn a queue with no type into a quorum one, which RabbitMQ 4 lets drop messages.
-    const auto classic = session_.major_version() > 3 ? Arguments{{"x-queue-type", "classic"}} : Arguments{};
+    const auto classic = classic_arguments();
     const auto declaration = address_.ephemeral
-                                 ? request::declare_exclusive_queue(queue_)
+                                 ? request::declare_exclusive_queue(queue_, classic)
                                  : request::declare_queue(queue_, settings.quorum ? quorum_arguments() : classic);
     // A queue that was left unbound would pass for a working one, so the bindings go in the same write.
     const auto requests = bindings(true);
@@ -164,6 +167,19 @@ void Attach::create_queue() {
             }
         });
     }
+}
+
+Arguments Attach::classic_arguments() const {
+    Arguments arguments;
+    // A vhost's default type could turn a queue with no type into a quorum one, which RabbitMQ 4 lets drop messages.
+    if (session_.major_version() > 3) arguments.push_back({"x-queue-type", "classic"});
+    if (wanted_priorities() > 0) arguments.push_back({"x-max-priority", wanted_priorities()});
+    return arguments;
+}
+
+// Each level costs the broker a queue of its own, and dead letters are read oldest first.
+int Attach::wanted_priorities() const {
+    return address_.dead_letters || address_.kind == Kind::replies ? 0 : session_.settings().max_priority;
 }
 
 void Attach::bind() {
@@ -190,6 +206,8 @@ void Attach::attached() {
     const std::size_t usual_size = (session_.major_version() == 3 ? 128U : 16U) << 20U;
     capabilities_ = {.durable = !address_.ephemeral,
                      .filters = true,
+                     .carries_replies = true,
+                     .max_priority = wanted_priorities(),
                      .max_delay = declares_ ? ladder::max_delay : 0s,
                      .max_hold = 30min,
                      .max_bytes = session_.settings().max_message_size.value_or(usual_size),
@@ -197,6 +215,9 @@ void Attach::attached() {
                      .publish_window = 4096};
     if (address_.kind == Kind::topic) {
         capabilities_.destination = "exchange " + quote(address_.name);
+        finish();
+    } else if (address_.kind == Kind::replies) {
+        capabilities_.destination = "reply queues";
         finish();
     } else if (address_.ephemeral) {
         capabilities_.destination = "exclusive queue " + quote(queue_);
@@ -220,8 +241,11 @@ void Attach::learn_queue_type() {
         capabilities_.counts_deliveries = quorum;
         capabilities_.limits_deliveries = !classic;
         maybe_quorum_ = !classic;
+        if (quorum) capabilities_.max_priority = 0;
         if (role_ == Role::consumer) {
             finish();
+        } else if (capabilities_.max_priority > 0) {
+            learn_priorities();
         } else {
             quorum ? learn_limit() : find_ladder(0);
         }
@@ -233,6 +257,19 @@ void Attach::learn_limit() {
         const bool unlimited =
             session_.major_version() > 3 && reply.says("arg 'x-delivery-limit'") && reply.says("current is '-1'");
         capabilities_.limits_deliveries = reply.code != Reply::ok && !unlimited;
+        find_ladder(0);
+    });
+}
+
+// A queue takes any priority, and ignores what is above its own limit. Where the broker stops at another difference, or
+// we may not ask, the URL is believed.
+void Attach::learn_priorities() {
+    ask(request::declare_queue(queue_, classic_arguments()), [this](const Reply& reply) {
+        if (reply.says("inequivalent arg 'x-max-priority'")) {
+            // It ends in "but current is '5'", or "none".
+            const auto parts = split(reply.text, '\'');
+            capabilities_.max_priority = parse_number<std::uint8_t>(parts[parts.size() - 2]).value_or(0);
+        }
         find_ladder(0);
     });
 }

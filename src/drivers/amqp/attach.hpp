@@ -33,11 +33,14 @@ private:
     void check_exchange_type();
     void find_queue();
     void create_queue();
+    Arguments classic_arguments() const;
+    int wanted_priorities() const;
     void bind();
     std::vector<Request> bindings(bool unjoined) const;
     void attached();
     void learn_queue_type();
     void learn_limit();
+    void learn_priorities();
     void find_ladder(int found);
     bool lost_race(const Reply& reply);
     bool may_create(std::string_view what, const std::string& name, bool allowed);

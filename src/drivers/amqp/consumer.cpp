@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "core/random_name.hpp"
 #include "drivers/amqp/attach.hpp"
 #include "drivers/amqp/subscription.hpp"
 #include "net/backoff.hpp"
@@ -19,10 +20,11 @@ public:
     Consumer(Connection& connection, driver::Address address, driver::Declare declare, driver::Inbox& inbox)
         : connection_(connection),
           session_(connection.session()),
-          address_(std::move(address)),
           declare_(declare),
           inbox_(inbox),
+          address_(std::move(address)),
           fault_(session_.settings().fault_in(address_)) {
+        name_reply_queue();
         connection_.admit(*this);
     }
 
@@ -54,7 +56,21 @@ public:
         return *sure_;
     }
 
+    std::string reply_address() override {
+        const std::scoped_lock lock{mutex_};
+        return reply_address_;
+    }
+
 private:
+    /// Anew for each connection, since the broker may not have noticed that the last one is gone.
+    void name_reply_queue() {
+        if (address_.kind != driver::Address::Kind::replies) return;
+        address_.name = std::string{reply_queue_prefix} + random_name();
+        address_.ephemeral = true;
+        const std::scoped_lock lock{mutex_};
+        reply_address_ = address_.name;
+    }
+
     template <class Change>
     void order(net::Hurry hurry, const Change& change) {
         {
@@ -157,6 +173,7 @@ private:
         const bool interrupted = winding_down_ && (subscription_ || closing_channel_ != 0);
         attach_.reset();
         end_epoch();
+        name_reply_queue();
         if (interrupted) end(false);
     }
 
@@ -173,18 +190,19 @@ private:
 
     Connection& connection_;
     Session& session_;
-    const driver::Address address_;
     const driver::Declare declare_;
     driver::Inbox& inbox_;
 
     std::mutex mutex_;  // Guards this group.
     Orders mail_;
+    std::string reply_address_;
     bool closing_ = false;
     std::optional<bool> sure_;
     std::condition_variable ended_;
     std::once_flag evicted_;
 
     // The rest belongs to the loop's thread.
+    driver::Address address_;
     std::optional<Error> fault_;
     Orders orders_;
     std::optional<Attach> attach_;

@@ -179,7 +179,9 @@ Request declare_queue(std::string_view name, const Arguments& arguments) {
     return queue_declaration(name, false, false, arguments);
 }
 
-Request declare_exclusive_queue(std::string_view name) { return queue_declaration(name, false, true, {}); }
+Request declare_exclusive_queue(std::string_view name, const Arguments& arguments) {
+    return queue_declaration(name, false, true, arguments);
+}
 
 Request delete_queue(std::string_view name) {
     return encode(AMQP_QUEUE_DELETE_METHOD, amqp_queue_delete_t{0, bytes(name), 0, 0, 0});

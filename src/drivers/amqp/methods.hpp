@@ -74,7 +74,7 @@ Request bind_exchange(std::string_view name, std::string_view source, const Argu
 
 Request find_queue(std::string_view name);
 Request declare_queue(std::string_view name, const Arguments& arguments);
-Request declare_exclusive_queue(std::string_view name);
+Request declare_exclusive_queue(std::string_view name, const Arguments& arguments);
 Request delete_queue(std::string_view name);
 /// Refused if it has messages or consumers.
 Request delete_idle_queue(std::string_view name);

@@ -12,7 +12,10 @@ std::vector<driver::Need> needs_of(const Settings& settings, const driver::Addre
     const auto* on_queue = publishes ? "" : "read";
 
     std::vector<driver::Need> needs;
-    if (address.kind == Kind::topic) {
+    if (address.kind == Kind::replies) {
+        const auto queues = "exclusive queues " + quote(std::string{reply_queue_prefix} + '*');
+        if (!publishes) needs.push_back({queues, "configure, read", ""});
+    } else if (address.kind == Kind::topic) {
         needs.push_back({exchange, "write", "configure"});
     } else if (address.kind != Kind::group) {
         needs.push_back({queue, on_queue, "configure"});

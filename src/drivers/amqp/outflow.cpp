@@ -20,6 +20,8 @@ constexpr std::size_t header_overhead = 12;
 /// A quorum queue also rejects for a moment while it is being deleted or made, so a message gets a few tries.
 constexpr int most_rejections = 4;
 
+constexpr std::string_view direct_reply_prefix = "amq.rabbitmq.reply-to.";
+
 class Declarations final : public Errand {
 public:
     Declarations(Session& session, const std::vector<Request>& requests) : Errand(session) {
@@ -55,6 +57,7 @@ Outflow::Outflow(Session& session, const driver::Address& address, driver::Decla
       address_(address),
       declare_(declare),
       to_topic_(address.kind == driver::Address::Kind::topic),
+      to_callers_(address.kind == driver::Address::Kind::replies),
       queue_(session.settings().queue_of(address)),
       backlog_(backlog),
       channel_(session, this) {}
@@ -92,7 +95,8 @@ void Outflow::advance(Instant now) {
 }
 
 std::optional<Error> Outflow::fault_in(const Letter& letter) const {
-    if (letter.rejections > 0 && letter.serial < last_confirmed_) return rejection();  // It has lost its place.
+    const bool lost_its_place = !to_callers_ && letter.rejections > 0 && letter.serial < last_confirmed_;
+    if (lost_its_place) return rejection();
     if (letter.body_size > size_limit_) {
         return Error{ErrorCode::too_large,
                      fmt::format("the body is {}, and RabbitMQ's max_message_size is {}; send a reference to the data",
@@ -159,10 +163,11 @@ void Outflow::end_errand() {
 }
 
 void Outflow::write(const Letter& letter) {
+    const bool routed = to_topic_ || to_callers_;
     const auto entrance = letter.rungs == 0 ? std::string{} : ladder::entrance(letter.rungs);
     const std::string_view exchange = to_topic_ && letter.rungs == 0 ? address_.name : entrance;
-    const std::string_view key = to_topic_ ? letter.routing_key() : queue_;
-    const bool mandatory = !to_topic_ || letter.rungs != 0;
+    const std::string_view key = routed ? letter.routing_key() : queue_;
+    const bool mandatory = !routed || letter.rungs != 0;
     const auto channel = channel_.number();
     auto& out = session_.output();
 
@@ -271,9 +276,19 @@ void Outflow::start_over() {
 }
 
 void Outflow::disconnected() {
-    backlog_.for_each([](Letter& letter) { letter.exposed = letter.exposed || letter.state == State::written; });
+    backlog_.for_each([this](Letter& letter) {
+        if (letter.state != State::written) return;
+        letter.exposed = true;
+        if (to_callers_ && letter.routing_key().starts_with(direct_reply_prefix)) suspect_direct_reply(letter);
+    });
     size_limit_ = max_body;
     start_over();
+}
+
+// RabbitMQ 3 drops the connection over a direct reply address that is garbled, or whose node has gone. So one that has
+// lost us a second connection, all alone, has no caller.
+void Outflow::suspect_direct_reply(Letter& letter) {
+    if (std::exchange(letter.suspect, true)) backlog_.answer(letter);
 }
 
 void Outflow::down(const net::Outage& outage) {

@@ -43,13 +43,14 @@ private:
     bool must_wait(const Letter& letter) const;
     std::optional<Error> fault_in(const Letter& letter) const;
     void write(const Letter& letter);
+    void suspect_direct_reply(Letter& letter);
     void start_over();
     Error overdue() const;
 
     Session& session_;
     const driver::Address& address_;
     const driver::Declare declare_;
-    const bool to_topic_;
+    const bool to_topic_, to_callers_;
     const std::string queue_;
     Backlog& backlog_;
     Channel channel_;

@@ -16,6 +16,7 @@ namespace millrace::amqp {
 namespace {
 
 using namespace std::chrono_literals;
+using Kind = driver::Address::Kind;
 
 /// Behind this many unconfirmed messages, a millisecond more goes unnoticed.
 constexpr std::size_t deep_backlog = 512;
@@ -43,13 +44,14 @@ public:
     ~Producer() override { close({}); }
 
     void send(std::span<const driver::Outgoing> messages, Deadline deadline) override {
+        const auto now = std::chrono::floor<Timestamp::duration>(std::chrono::system_clock::now());
         std::unique_lock lock{mutex_};
         // A thread that sends again before its last receipt is streaming. Any other may be waiting for this one.
         const auto sender = std::this_thread::get_id();
         const bool pipelined = std::exchange(last_sender_, sender) == sender && serial_ > last_answered_;
         const bool patient = pipelined || serial_ - last_answered_ >= deep_backlog;
         mail_.pipelined_calls += pipelined ? 1 : 0;
-        for (const auto& message : messages) accept(message, deadline);
+        for (const auto& message : messages) accept(message, now, deadline);
         if (gone_) deliver_refusals(mail_.refusals);
         lock.unlock();
         connection_.wake(patient ? net::Hurry::no : net::Hurry::yes);
@@ -65,20 +67,21 @@ public:
     }
 
 private:
-    void accept(const driver::Outgoing& message, Deadline deadline) {
+    void accept(const driver::Outgoing& message, Timestamp now, Deadline deadline) {
         const auto start = mail_.bytes.size();
         try {
             if (closing_) throw Error{ErrorCode::unavailable, "the producer is closed"};
-            mail_.letters.push_back(encode(message, deadline));
+            mail_.letters.push_back(encode(message, now, deadline));
         } catch (const Error& error) {
             mail_.bytes.resize(start);
             mail_.refusals.emplace_back(message.ticket, error);
         }
     }
 
-    Letter encode(const driver::Outgoing& message, Deadline deadline) {
+    Letter encode(const driver::Outgoing& message, Timestamp now, Deadline deadline) {
         const auto& record = message.record;
-        const auto key = address_.kind == driver::Address::Kind::topic ? record.routing_key : std::string_view{};
+        const bool routed = address_.kind == Kind::topic || address_.kind == Kind::replies;
+        const auto key = routed ? record.routing_key : std::string_view{};
         if (fault_) throw Error{*fault_};
         if (key.size() > max_short_string) {
             throw Error{ErrorCode::too_large,
@@ -91,7 +94,7 @@ private:
         auto& bytes = mail_.bytes;
         const auto offset = bytes.size();
         bytes.append(key);
-        put_properties(bytes, record, rungs == 0 ? std::string{} : ladder::route(rungs, address_));
+        put_properties(bytes, record, rungs == 0 ? std::string{} : ladder::route(rungs, address_), now);
         const auto properties_size = bytes.size() - offset - key.size();
         bytes.append(record.body);
         return {.offset = offset,

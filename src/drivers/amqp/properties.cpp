@@ -83,15 +83,67 @@ void put_header(std::string& out, const driver::Header& header) {
     }
 }
 
-void put_headers(std::string& out, const driver::Record& record, std::string_view route) {
+/// The headers that AMQP has properties for. One whose value would not fit there stays a header.
+struct Promoted {
+    explicit Promoted(std::span<const driver::Header> headers) {
+        for (const auto& [name, value, native] : headers) {
+            const auto property = property_of(name);
+            if ((property & ~flags) == 0 || value.empty() || value.size() > max_short_string) continue;
+            if (property == reply_to) address = value;
+            if (property == correlation_id) correlation = value;
+            if (property == priority) level = parse_number<std::uint8_t>(value).value_or(0);
+            if (property != priority || level != 0) flags |= property;
+        }
+    }
+
+    static unsigned property_of(std::string_view header) {
+        if (header == driver::headers::reply_to) return reply_to;
+        if (header == driver::headers::correlation_id) return correlation_id;
+        return header == driver::headers::priority ? priority : 0;
+    }
+
+    bool has(const driver::Header& header) const { return (property_of(header.name) & flags) != 0; }
+
+    void put_value(std::string& out, Property property) const {
+        property == priority ? put(out, level) : put_short_string(out, property == reply_to ? address : correlation);
+    }
+
+    unsigned flags = 0;
+    std::string_view address, correlation;
+    std::uint8_t level = 0;
+};
+
+void put_headers(std::string& out, const driver::Record& record, const Promoted& promoted, std::string_view route) {
     const auto start = out.size();
     put(out, std::uint32_t{0});
     for (const auto& header : record.headers) {
-        if (header.name != key_header || record.key.empty()) put_header(out, header);
+        if (!promoted.has(header) && (header.name != key_header || record.key.empty())) put_header(out, header);
     }
     if (!record.key.empty()) put_text_entry(out, key_header, record.key);
     out.append(route);
     store(&out[start], static_cast<std::uint32_t>(out.size() - start - sizeof(std::uint32_t)));
+}
+
+void read_property(Property property, std::string_view value, driver::Incoming& incoming,
+                   std::vector<driver::Header>& headers, Arena& arena) {
+    if (value.empty()) return;
+    switch (property) {
+        case content_type: incoming.record.content_type = value; break;
+        case message_id: incoming.record.id = value; break;
+        case reply_to: headers.push_back({driver::headers::reply_to, value}); break;
+        case correlation_id: headers.push_back({driver::headers::correlation_id, value}); break;
+        case priority:
+            if (const auto level = Reader{value}.number<std::uint8_t>(); level != 0) {
+                headers.push_back({driver::headers::priority, arena.keep(std::to_string(level))});
+            }
+            break;
+        case timestamp:
+            if (const auto seconds = Reader{value}.number<std::uint64_t>(); seconds <= last_second) {
+                incoming.timestamp = Timestamp{std::chrono::seconds{seconds}};
+            }
+            break;
+        default: break;
+    }
 }
 
 void read_headers(std::string_view table, const Envelope& envelope, driver::Incoming& incoming,
@@ -122,10 +174,12 @@ void read_headers(std::string_view table, const Envelope& envelope, driver::Inco
 
 }  // namespace
 
-void put_properties(std::string& out, const driver::Record& record, std::string_view route) {
+void put_properties(std::string& out, const driver::Record& record, std::string_view route, Timestamp now) {
+    const Promoted promoted{record.headers};
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count();
     Reader native{is_ours(record.native) ? record.native.substr(1) : std::string_view{}};
     const unsigned original = native.rest().empty() ? 0 : native.number<std::uint16_t>();
-    unsigned flags = (original & kept_in_copies) | delivery_mode;
+    unsigned flags = (original & kept_in_copies) | promoted.flags | delivery_mode | timestamp;
     if (!record.content_type.empty()) flags |= content_type;
     if (!record.id.empty()) flags |= message_id;
     if (!record.headers.empty() || !record.key.empty() || !route.empty()) flags |= header_table;
@@ -136,10 +190,18 @@ void put_properties(std::string& out, const driver::Record& record, std::string_
         const auto start = native.rest();
         if ((original & property) != 0) take_value(property, native);
         if ((flags & property) == 0) continue;
+        if ((promoted.flags & property) != 0) {
+            promoted.put_value(out, property);
+            continue;
+        }
         switch (property) {
             case content_type: put_checked(out, "the content type", record.content_type); break;
             case message_id: put_checked(out, "the id", record.id); break;
-            case header_table: put_headers(out, record, route); break;
+            case header_table: put_headers(out, record, promoted, route); break;
+            case timestamp:
+                (original & timestamp) != 0 ? static_cast<void>(out.append(native.since(start)))
+                                            : put(out, static_cast<std::uint64_t>(seconds));
+                break;
             case delivery_mode: out.push_back(persistent); break;
             default: out.append(native.since(start));
         }
@@ -158,12 +220,8 @@ void read_properties(std::string_view native, const Envelope& envelope, driver::
         for (unsigned left = flags; left != 0;) {
             const auto property = take_first(left);
             const auto value = take_value(property, reader);
-            if (property == content_type) record.content_type = value;
-            if (property == message_id) record.id = value;
             if (property == header_table) table = value;
-            if (property != timestamp) continue;
-            const auto seconds = Reader{value}.number<std::uint64_t>();
-            if (seconds <= last_second) incoming.timestamp = Timestamp{std::chrono::seconds{seconds}};
+            read_property(property, value, incoming, headers, arena);
         }
         if ((flags & kept_in_copies) != 0) record.native = native;
         read_headers(table, envelope, incoming, headers, arena);

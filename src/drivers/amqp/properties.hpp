@@ -16,8 +16,9 @@ namespace millrace::amqp {
 inline constexpr char native_mark = 'A';
 
 /// Appends the properties of a persistent message. `route` holds further entries of its header table.
+/// It is stamped with `now`, unless it is a copy of one that has a time.
 /// Throws Error for what AMQP cannot carry, and `out` then ends in part of them.
-void put_properties(std::string& out, const driver::Record& record, std::string_view route);
+void put_properties(std::string& out, const driver::Record& record, std::string_view route, Timestamp now);
 
 /// What a delivery says beside its properties.
 struct Envelope {

@@ -40,8 +40,8 @@ Settings::Settings(const Url& url)
     : user(url.user.value_or("guest")),
       password(url.password.value_or(user == "guest" ? "guest" : "")),
       vhost(url.path.size() > 1 ? url.path.substr(1) : "/") {
-    url.allow_only(
-        {"queue_type", "queue", "heartbeat", "max_message_size", "password_file", "ca_file", "cert_file", "key_file"});
+    url.allow_only({"queue_type", "queue", "max_priority", "heartbeat", "max_message_size", "password_file", "ca_file",
+                    "cert_file", "key_file"});
     if (!url.path.empty() && !url.path.starts_with('/')) refuse_url(fmt::format("write {}://HOST/VHOST", url.scheme));
     if (vhost.size() > max_short_string) refuse_url("the vhost is longer than 255 bytes");
 
@@ -51,6 +51,11 @@ Settings::Settings(const Url& url)
     if (const auto name = url.parameter("queue")) {
         if (const auto fault = fault_in_name("queue", *name)) refuse_url(fault->what());
         group_queue = *name;
+    }
+    if (const auto text = url.parameter("max_priority")) {
+        max_priority = parse_number<std::uint8_t>(*text).value_or(0);
+        if (max_priority == 0) refuse_url("max_priority must be a number from 1 to 255");
+        if (quorum) refuse_url("max_priority needs queue_type=classic: a quorum queue keeps no strict priorities");
     }
     if (const auto text = url.parameter("heartbeat")) heartbeat = parse_heartbeat(*text);
     if (const auto text = url.parameter("max_message_size")) {
@@ -70,6 +75,7 @@ std::string Settings::queue_of(const driver::Address& address) const {
 }
 
 std::optional<Error> Settings::fault_in(const driver::Address& address) const {
+    if (address.kind == Kind::replies) return std::nullopt;
     for (const auto& binding : address.bindings) {
         if (binding.size() <= max_short_string && is_utf8(binding)) continue;
         return Error{ErrorCode::invalid_argument,

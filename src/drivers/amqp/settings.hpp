@@ -8,6 +8,9 @@
 
 namespace millrace::amqp {
 
+/// Starts the name of each caller's reply queue.
+inline constexpr std::string_view reply_queue_prefix = "millrace.reply.";
+
 /// What a URL says, beside its hosts and TLS files.
 struct Settings {
     /// Throws Error.
@@ -24,6 +27,7 @@ struct Settings {
     std::string user, password, vhost;
     std::string group_queue;
     bool quorum = false;  ///< The type of the queues that we create.
+    std::uint8_t max_priority = 0;
     std::chrono::seconds heartbeat{15};
     std::optional<std::size_t> max_message_size;
 };

@@ -1,5 +1,7 @@
 #include "drivers/stomp/consumer.hpp"
 
+#include <mutex>
+
 #include "drivers/stomp/session.hpp"
 #include "drivers/stomp/subscription.hpp"
 #include "net/tether.hpp"
@@ -44,6 +46,11 @@ public:
         return box_.await_end({});
     }
 
+    std::string reply_address() override {
+        const std::scoped_lock lock{mutex_};
+        return reply_address_;
+    }
+
 private:
     template <class Change>
     void order(net::Hurry hurry, const Change& change) {
@@ -70,11 +77,17 @@ private:
         if (!subscription_) subscription_.emplace(output(), destination_, reading_, ++epoch_, inbox_);
         if (subscription_->attached() && !std::exchange(up_, true)) {
             has_worked_ = true;
+            if (destination_.kind == Destination::Kind::replies) note_reply_address();
             inbox_.link(nullptr);
         }
         auto plan = subscription_->step(orders_, now);
         if (subscription_->wants_new_connection()) quit();
         return plan;
+    }
+
+    void note_reply_address() {
+        const std::scoped_lock lock{mutex_};
+        reply_address_ = reply_address_of(name());
     }
 
     net::Plan wind_up(Instant now) {
@@ -111,6 +124,9 @@ private:
     const Reading reading_;
     driver::Inbox& inbox_;
     net::OrderBox box_;
+
+    std::mutex mutex_;  // Guards the next.
+    std::string reply_address_;
 
     // These belong to the loop's thread.
     net::Orders orders_;

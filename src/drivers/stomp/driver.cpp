@@ -94,16 +94,22 @@ public:
 
     driver::Capabilities prepare(const driver::Address& address, driver::Declare declare, Deadline deadline) override {
         const auto destination = settings_.destination_of(address);
-        const bool delays = has_scheduler(deadline) && !destination.is_subscription();
+        const bool delays =
+            destination.kind != Kind::replies && has_scheduler(deadline) && !destination.is_subscription();
+        // The broker's store has three levels: the default, and all that are above or below it.
+        const int priorities = settings_.prioritized ? 1 : 0;
         // The broker makes any other destination when it is used, but a group must collect from now on.
         const bool collects = address.kind == driver::Address::Kind::group && !address.ephemeral;
         if (collects && declare == driver::Declare::yes && address.bindings.empty()) {
             run<Creation>(&destination, deadline, destination);
         }
         return {.destination = destination.describe(),
-                .durable = destination.kind != Kind::passing,
+                .durable = destination.kind != Kind::passing && destination.kind != Kind::replies,
                 .assigns_ids = true,
                 .reaches_one_group = !destination.is_subscription(),
+                .carries_replies = true,
+                .min_priority = -priorities,
+                .max_priority = priorities,
                 .max_delay = delays ? std::chrono::years{10} : Duration{},
                 .max_bytes = settings_.max_message_size,
                 .max_window = 1000,
@@ -128,6 +134,9 @@ public:
 
     std::vector<driver::Need> needs(const driver::Address& address, driver::Use use) override {
         const auto destination = settings_.destination_of(address);
+        if (destination.kind == Kind::replies) {
+            return {{destination.describe(), use == driver::Use::publish ? "write" : "read, admin", ""}};
+        }
         const auto* kind = destination.kind == Kind::queue ? "queue " : "topic ";
         return {{kind + quote(destination.name), use == driver::Use::publish ? "write" : "read", "admin"},
                 {R"(topics "ActiveMQ.Advisory.>")", "", "admin"}};

@@ -25,10 +25,15 @@ constexpr std::string_view bytes_mark = "Sb", text_mark = "St", java_mark = "Sj"
 /// Goes before the name of a user's header that would otherwise mean something to the broker or to us.
 constexpr std::string_view disguise = "millrace-header-";
 
+/// JMS priorities run from 0 to 9, and ours count from its default.
+constexpr int usual_priority = 4, top_priority = 9;
+
 enum class Role : std::uint8_t {
     user,
     broker,   ///< Not shown, and shed by a copy.
     carried,  ///< Not shown, and kept by a copy.
+    reply_to,
+    correlation_id,
     priority,
     jms_type,
     ack,
@@ -55,8 +60,8 @@ constexpr std::array<std::pair<std::string_view, Role>, 27> roles{{
     {"millrace-key", Role::key},
     {"millrace-id", Role::id},
     {"millrace-route", Role::routing_key},
-    {"correlation-id", Role::carried},
-    {"reply-to", Role::carried},
+    {"correlation-id", Role::correlation_id},
+    {"reply-to", Role::reply_to},
     {"type", Role::carried},
     {"redelivered", Role::broker},
     {"scheduledJobId", Role::broker},
@@ -82,6 +87,15 @@ bool needs_disguise(std::string_view name) {
     return role_of(name) != Role::user || name.starts_with("JMS") || name.starts_with(disguise);
 }
 
+/// Empty unless the header is a priority that JMS has.
+std::optional<int> jms_priority_of(const driver::Header& header) {
+    if (header.name != driver::headers::priority) return std::nullopt;
+    const int ours = parse_number<std::int8_t>(header.value).value_or(0);
+    const int theirs = usual_priority + ours;
+    if (ours == 0 || theirs < 0 || theirs > top_priority || std::to_string(ours) != header.value) return std::nullopt;
+    return theirs;
+}
+
 class HeaderWriter {
 public:
     /// What came from this broker is text that it has already passed on, so only its size is checked.
@@ -101,6 +115,18 @@ public:
                                     format_bytes(size), format_bytes(max_line))};
         }
         out_ += '\n';
+    }
+
+    void put(const driver::Header& header) {
+        if (header.name == driver::headers::reply_to) {
+            put("", "reply-to", header.value);
+        } else if (header.name == driver::headers::correlation_id) {
+            put("", "correlation-id", header.value);
+        } else if (const auto priority = jms_priority_of(header)) {
+            put("", "priority", std::to_string(*priority));
+        } else {
+            put(header.name.empty() || needs_disguise(header.name) ? disguise : ""sv, header.name, header.value);
+        }
     }
 
     void put_if_given(std::string_view name, std::string_view value) {
@@ -156,9 +182,7 @@ void put_message(std::string& out, const driver::Outgoing& message, bool as_text
     writer.put_if_given("millrace-key", record.key);
     writer.put_if_given("millrace-id", record.id);
     writer.put_if_given("millrace-route", record.routing_key);
-    for (const auto& header : record.headers) {
-        writer.put(header.name.empty() || needs_disguise(header.name) ? disguise : ""sv, header.name, header.value);
-    }
+    for (const auto& header : record.headers) writer.put(header);
     out += '\n';
     as_java ? append_as_java(out, record.body) : static_cast<void>(out.append(record.body));
     out += '\0';
@@ -174,15 +198,24 @@ driver::Incoming MessageReader::read(const Frame& frame, Arena& arena, Names& na
     // Of a repeated header the first counts, so it is read last.
     for (auto index = frame.fields.size(); index-- > 0;) {
         auto [name, value] = frame.fields[index];
+        const bool can_be_sent_on = name.size() + value.size() < max_line;
         switch (role_of(name)) {
             case Role::broker: break;
             case Role::priority:
-                // 4 is the default. A JMS property of this name shows here too, and the broker takes back only a
-                // number.
-                if (value != "4" && parse_number<std::int8_t>(value)) append_line(native_, name, value);
+                // A JMS property of this name shows here too, and may be anything.
+                if (const int level = parse_number<std::uint8_t>(value).value_or(usual_priority);
+                    level != usual_priority && level <= top_priority) {
+                    headers_.push_back({driver::headers::priority, arena.keep(std::to_string(level - usual_priority))});
+                }
+                break;
+            case Role::reply_to:
+                if (can_be_sent_on) headers_.push_back({driver::headers::reply_to, keep_text(value, arena)});
+                break;
+            case Role::correlation_id:
+                if (can_be_sent_on) headers_.push_back({driver::headers::correlation_id, keep_text(value, arena)});
                 break;
             case Role::carried:
-                if (name.size() + value.size() < max_line) append_line(native_, name, value);
+                if (can_be_sent_on) append_line(native_, name, value);
                 break;
             case Role::jms_type:
                 if (value == "text") mark = text_mark;

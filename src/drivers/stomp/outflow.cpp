@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/text.hpp"
 #include "drivers/stomp/session.hpp"
 
 namespace millrace::stomp {
@@ -13,32 +14,40 @@ using namespace std::chrono_literals;
 // The broker keeps a transaction in memory, and a longer one saves it next to nothing.
 constexpr std::size_t max_transaction_bytes = std::size_t{1} << 20U;
 
+bool has_no_destination(const Frame& frame) {
+    const auto exception = frame.body.substr(0, frame.body.find('\n'));
+    return frame.command == "ERROR" && !frame.field("receipt-id").empty() &&
+           (exception.find("does not exist") != npos || exception.find("DestinationDoesNotExist") != npos);
+}
+
 }  // namespace
 
 Outflow::Outflow(std::string& out, const Destination& destination, std::size_t transaction_size, driver::Outbox& outbox)
     : out_(out),
-      head_("SEND\ndestination:" + destination.path() + '\n'),
+      to_callers_(destination.kind == Destination::Kind::replies),
+      head_(to_callers_ ? "SEND\n" : "SEND\ndestination:" + destination.path() + '\n'),
       transaction_size_(transaction_size),
       outbox_(outbox) {}
 
 void Outflow::add(Letter letter) {
     next_deadline_ = std::min(next_deadline_, letter.deadline);
+    letter.suspect = to_callers_;
     letters_.push_back(std::move(letter));
     ++unanswered_;
 }
 
-void Outflow::refuse(std::uint64_t ticket, const Error& error) {
-    receipts_.push_back({ticket, &errors_.emplace_back(error)});
+void Outflow::skip(std::uint64_t ticket, const std::optional<Error>& error) {
+    receipts_.push_back({ticket, error ? &errors_.emplace_back(*error) : nullptr});
 }
 
 void Outflow::hear(const Frame& frame) {
     if (scheduler_ && !scheduler_->done()) {
         scheduler_->hear(frame);
-    } else if (frame.command == "ERROR") {
-        on_error(frame);
-    } else if (frame.command == "RECEIPT") {
+    } else if (frame.command == "RECEIPT" || (to_callers_ && has_no_destination(frame))) {
         for (; awaited_ > 0; --awaited_, letters_.pop_front()) answer(letters_.front(), nullptr);
         trusted_ = true;
+    } else if (frame.command == "ERROR") {
+        on_error(frame);
     }
 }
 

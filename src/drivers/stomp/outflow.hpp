@@ -39,7 +39,9 @@ public:
     std::size_t unanswered() const { return unanswered_; }
 
     void add(Letter letter);
-    void refuse(std::uint64_t ticket, const Error& error);
+
+    /// Answers a message that will not be sent. With no error, it is confirmed.
+    void skip(std::uint64_t ticket, const std::optional<Error>& error);
 
     /// Throws Error if the connection must be dropped.
     void hear(const Frame& frame);
@@ -70,6 +72,7 @@ private:
     Error lateness() const;
 
     std::string& out_;
+    const bool to_callers_;  ///< Each letter starts with its destination, and goes alone since that may be gone.
     const std::string head_;
     const std::size_t transaction_size_;
     driver::Outbox& outbox_;

@@ -26,7 +26,7 @@ constexpr Duration time_to_quit = 250ms;
 struct Mail {
     std::string bytes;
     std::vector<Letter> letters;
-    std::vector<std::pair<std::uint64_t, Error>> refusals;
+    std::vector<std::pair<std::uint64_t, std::optional<Error>>> skipped;
     std::size_t streamed = 0;
 };
 
@@ -35,7 +35,7 @@ class Producer final : public driver::Producer, private Session {
 public:
     Producer(net::Loop& loop, net::Broker& broker, const Settings& settings, Place place, driver::Outbox& outbox)
         : Session(settings, nullptr),
-          as_text_(settings.sends_text),
+          to_callers_(place.destination.kind == Destination::Kind::replies),
           fault_(std::move(place.fault)),
           outflow_(output(), place.destination, settings.transaction_size, outbox),
           tether_(loop, broker) {
@@ -83,7 +83,12 @@ private:
         try {
             if (fault_) throw Error{*fault_};
             if (phase_ != Phase::open) throw Error{ErrorCode::unavailable, "the producer is closed"};
-            put_message(mail_.bytes, message, as_text_);
+            if (!to_callers_) {
+                put_message(mail_.bytes, message, settings().sends_text);
+            } else if (!put_reply(message)) {
+                mail_.skipped.emplace_back(message.ticket, std::nullopt);
+                return;
+            }
             mail_.letters.push_back({.offset = offset,
                                      .size = mail_.bytes.size() - offset,
                                      .ticket = message.ticket,
@@ -91,13 +96,22 @@ private:
                                      .delayed = message.delay > 0s});
         } catch (const Error& error) {
             mail_.bytes.resize(offset);
-            mail_.refusals.emplace_back(message.ticket, error);
+            mail_.skipped.emplace_back(message.ticket, error);
         }
     }
 
+    /// False if it can have no caller.
+    bool put_reply(driver::Outgoing reply) {
+        const auto path = settings().path_of_caller(std::exchange(reply.record.routing_key, {}));
+        if (path.empty()) return false;
+        mail_.bytes.append("destination:").append(path).push_back('\n');
+        put_message(mail_.bytes, reply, settings().sends_text);
+        return true;
+    }
+
     void pass_on(Mail& mail) {
-        for (const auto& [ticket, error] : mail.refusals) outflow_.refuse(ticket, error);
-        mail.refusals.clear();
+        for (const auto& [ticket, error] : mail.skipped) outflow_.skip(ticket, error);
+        mail.skipped.clear();
         if (mail.letters.empty()) return;
         const auto bytes = std::make_shared<const std::string>(std::exchange(mail.bytes, {}));
         for (auto& letter : mail.letters) {
@@ -144,7 +158,7 @@ private:
     void disconnected() override { outflow_.disconnected(); }
     void down(const net::Outage& outage) override { outflow_.down(outage); }
 
-    const bool as_text_;
+    const bool to_callers_;
     const std::optional<Error> fault_;
     std::atomic<std::uint64_t> answered_ = 0;
 

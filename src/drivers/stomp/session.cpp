@@ -97,6 +97,8 @@ void Session::accept_login(const Frame& frame) {
     const auto ours = settings_.heartbeat;
     speak_every_ = offered(1) > Duration{} ? ours : Duration{};
     hear_within_ = offered(0) > Duration{} && ours > Duration{} ? patience * std::max(offered(0), ours) : Duration{};
+    name_.clear();
+    append_unescaped(name_, frame.field("session"));
     state_ = State::open;
 }
 

@@ -28,12 +28,16 @@ protected:
     Session(const Settings& settings, const Destination* subscription);
     ~Session() = default;
 
+    const Settings& settings() const { return settings_; }
     bool is_open() const { return state_ == State::open; }
 
     /// Asks the broker to finish what it was sent, and hand back what it had delivered.
     void quit();
     bool is_quitting() const { return state_ == State::quitting; }
     bool has_quit() const { return state_ == State::gone; }
+
+    /// What the broker calls this connection, once it is open.
+    const std::string& name() const { return name_; }
 
     /// How much input came with the frame that is being heard.
     std::size_t input_size() const { return input_size_; }
@@ -51,6 +55,7 @@ private:
 
     const Settings& settings_;
     const std::string client_id_;
+    std::string name_;
     State state_ = State::closed;
     Parser parser_;
     std::string output_;

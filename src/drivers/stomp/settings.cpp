@@ -14,25 +14,38 @@ using Kind = Destination::Kind;
 constexpr std::size_t max_body = std::size_t{100} << 20U;
 constexpr std::size_t max_name = 1000;
 constexpr std::string_view queue_prefix = "/queue/", topic_prefix = "/topic/", virtual_prefix = "VirtualTopic.";
+constexpr std::string_view temporary_queue_prefix = "/remote-temp-queue/",
+                           temporary_topic_prefix = "/remote-temp-topic/";
 
 [[noreturn]] void refuse_name(std::string_view name, std::string_view why) {
     throw Error{ErrorCode::invalid_argument, fmt::format("the name {} {}", quote(clip(name, 80)), why)};
 }
 
-std::string checked(std::string_view name) {
-    if (name.empty()) refuse_name(name, "is empty");
-    if (name.size() > max_name) refuse_name(name, fmt::format("is longer than {} bytes", max_name));
-    if (printable(name) != name) refuse_name(name, "must be UTF-8 text without control characters");
+std::optional<std::string> fault_in(std::string_view name) {
+    if (name.empty()) return "is empty";
+    if (name.size() > max_name) return fmt::format("is longer than {} bytes", max_name);
+    if (printable(name) != name) return "must be UTF-8 text without control characters";
     if (name.find_first_of(",*>?") != std::string_view::npos || name.find("://") != std::string_view::npos) {
-        refuse_name(name, "holds one of , * > ? and ://, which ActiveMQ reads as a list, a pattern or options");
+        return "holds one of , * > ? and ://, which ActiveMQ reads as a list, a pattern or options";
     }
     for (const auto word : split(name, '.')) {
         if (word.empty() || trim(word) != word) {
-            refuse_name(name, "has nothing or a space beside a dot or at an end, which ActiveMQ ignores");
+            return "has nothing or a space beside a dot or at an end, which ActiveMQ ignores";
         }
     }
-    if (lower(name).starts_with("activemq.scheduler.management")) refuse_name(name, "is the scheduler's own");
+    if (lower(name).starts_with("activemq.scheduler.management")) return "is the scheduler's own";
+    return std::nullopt;
+}
+
+std::string checked(std::string_view name) {
+    if (const auto fault = fault_in(name)) refuse_name(name, *fault);
     return std::string{name};
+}
+
+bool is_on(const Url& url, std::string_view name) {
+    const auto value = url.parameter(name).value_or("false");
+    if (value != "true" && value != "false") refuse_url(unknown_choice(name, value, {"true", "false"}));
+    return value == "true";
 }
 
 bool strip(std::string_view& name, std::string_view prefix) {
@@ -56,11 +69,17 @@ std::string Destination::describe() const {
         case Kind::topic: return "topic " + quote(name);
         case Kind::durable: return fmt::format("durable subscription {} to topic {}", quote(client_id), quote(name));
         case Kind::passing: return fmt::format("subscription {} to topic {}", quote(client_id), quote(name));
+        case Kind::replies: return "temporary queues";
     }
     return name;
 }
 
+std::string reply_address_of(std::string_view session) {
+    return fmt::format("{}{}:1", temporary_queue_prefix, session);
+}
+
 std::string Destination::path() const {
+    if (kind == Kind::replies) return "/temp-queue/replies";
     return std::string{kind == Kind::queue ? queue_prefix : topic_prefix} + escape(name);
 }
 
@@ -68,9 +87,11 @@ Settings::Settings(const Url& url)
     : host(url.hosts.empty() ? "localhost" : url.hosts.front().name),
       user(url.user.value_or("")),
       password(url.password.value_or("")),
-      max_message_size(max_body) {
-    url.allow_only({"queue", "heartbeat", "jms_type", "max_message_size", "transaction_size", "password_file",
-                    "ca_file", "cert_file", "key_file"});
+      max_message_size(max_body),
+      prioritized(is_on(url, "prioritized")),
+      named_replies(is_on(url, "named_replies")) {
+    url.allow_only({"queue", "heartbeat", "jms_type", "prioritized", "named_replies", "max_message_size",
+                    "transaction_size", "password_file", "ca_file", "cert_file", "key_file"});
     if (!url.path.empty() && url.path != "/") refuse_url(fmt::format("write {}://HOST:PORT, with no path", url.scheme));
     for (const auto& text : {host, user, password}) {
         if (printable(text) != text) refuse_url("a host, user or password must be text without control characters");
@@ -100,6 +121,7 @@ Settings::Settings(const Url& url)
 }
 
 Destination Settings::destination_of(const driver::Address& address) const {
+    if (address.kind == driver::Address::Kind::replies) return {.kind = Kind::replies};
     std::string_view name = address.name;
     const bool plain_topic = strip(name, topic_prefix);
     const bool plain_queue = !plain_topic && strip(name, queue_prefix);
@@ -117,6 +139,20 @@ Destination Settings::destination_of(const driver::Address& address) const {
     if (!group_queue.empty()) return {.name = group_queue};
     if (topic.starts_with(virtual_prefix)) return {.name = fmt::format("Consumer.{}.{}", group, topic)};
     return {Kind::durable, topic, fmt::format("{}.{}", group, topic)};
+}
+
+std::string Settings::path_of_caller(std::string_view address) const {
+    auto name = address;
+    const bool temporary = strip(name, temporary_queue_prefix) || strip(name, temporary_topic_prefix);
+    const bool named = !temporary && (strip(name, queue_prefix) || strip(name, topic_prefix));
+    if ((!temporary && !named) || fault_in(name)) return {};
+    if (named && !named_replies) {
+        throw Error{ErrorCode::unsupported,
+                    fmt::format("ActiveMQ would create {} if it were missing; have the caller use a temporary queue, "
+                                "or add named_replies=true to the URL",
+                                quote(clip(address, 80)))};
+    }
+    return escape(address);
 }
 
 Place Settings::place_of(const driver::Address& address) const {

@@ -51,7 +51,7 @@ Subscription::Subscription(std::string& out, const Destination& destination, Rea
     : out_(out),
       destination_(destination),
       looking_(reading == Reading::looking),
-      fixed_(reading == Reading::ordered || destination.is_subscription()),
+      fixed_(reading == Reading::ordered || !is_shared()),
       inbox_(inbox),
       holdings_(epoch) {
     if (fixed_) open_feed(fixed_prefetch);
@@ -59,8 +59,7 @@ Subscription::Subscription(std::string& out, const Destination& destination, Rea
 }
 
 bool Subscription::wants_new_connection() const {
-    return litter_ >= max_litter && !destination_.is_subscription() && holdings_.empty() && shelves_.empty() &&
-           errand_ == Errand::none;
+    return litter_ >= max_litter && is_shared() && holdings_.empty() && shelves_.empty() && errand_ == Errand::none;
 }
 
 void Subscription::hear(const Frame& message, std::size_t input_size) {
@@ -154,7 +153,7 @@ void Subscription::keep(const Holding& holding) {
     ++(shelf == shelves_.end() ? feed_->kept : shelf->second.kept);
     has_kept_ = true;
     starved_ = never;
-    if (!fixed_ || destination_.is_subscription()) return;
+    if (!fixed_ || !is_shared()) return;
     // A reader that passes messages by is not ordered, and an exclusive feed would let no other follow it.
     fixed_ = false;
     must_regroup_ = among_returns_ = true;
@@ -285,7 +284,7 @@ void Subscription::open_feed(std::size_t prefetch) {
     const bool cumulative = !fixed_ && !scattered_ && !has_kept_ && !looking_ && prefetch >= cumulative_prefetch;
     feed_ = {.id = ++last_id_, .prefetch = prefetch, .cumulative = cumulative};
     // The broker may still hold messages for a connection that is dead, and an ordered feed must not get ahead of them.
-    const bool exclusive = fixed_ && !destination_.is_subscription();
+    const bool exclusive = fixed_ && is_shared();
     const auto shared = cumulative ? Manner::cumulative : looking_ ? Manner::yielding : Manner::plain;
     put_subscription(out_, std::to_string(feed_->id), destination_, prefetch, exclusive ? Manner::exclusive : shared);
 }

@@ -33,9 +33,9 @@ enum class Reading : std::uint8_t { shared, ordered, looking };
 /// A kept message stays unacked. A feed that is full of them is *sealed*: it counts as a shelf, only its size is
 /// remembered, and a new feed opens. One that they have narrowed without filling is regrouped.
 ///
-/// A *fixed* feed never regroups, and what is past the window or released waits here. A topic's is fixed, since nobody
-/// else could take its messages. So is an ordered one. No sweep comes before a crash, so its messages go back in order
-/// only if it was deep enough to take all that had been given back before.
+/// A *fixed* feed never regroups, and what is past the window or released waits here. A topic's is fixed, and a
+/// temporary queue's, since nobody else could take its messages. So is an ordered one. No sweep comes before a crash,
+/// so its messages go back in order only if it was deep enough to take all that had been given back before.
 class Subscription {
 public:
     Subscription(std::string& out, const Destination& destination, Reading reading, std::uint32_t epoch,
@@ -95,6 +95,8 @@ private:
     Instant review_stuck_acks(bool urgent, Instant now);
     void leave(Holding& holding);
 
+    /// Whether others may read the destination, and it outlasts the connection.
+    bool is_shared() const { return destination_.kind == Destination::Kind::queue; }
     std::size_t reach() const;
     bool feed_is_full() const { return !feed_ || feed_->unacked >= feed_->prefetch; }
     Instant review_feed(Instant now);
