@@ -60,6 +60,15 @@ install_packages() {
     apt_get install --no-install-recommends --no-remove "${missing[@]}"
 }
 
+# Unpacks Debian packages into this folder. Their install scripts, which would enable and start a service, never run.
+unpack_packages() {
+    apt_get update
+    apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@"
+    local file
+    for file in *.deb; do dpkg-deb --extract "$file" .; done
+    rm ./*.deb
+}
+
 # Debian's npm conflicts with a Node.js from anywhere else.
 install_node() { command -v npm >/dev/null || install_packages nodejs npm; }
 

@@ -34,6 +34,7 @@ foreach(driver IN ITEMS sqlite amqp stomp aws kafka)
 endforeach()
 
 add_subdirectory(app)
+add_subdirectory(admin)
 
 set_target_properties(millrace_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources millrace_objects SOURCES)

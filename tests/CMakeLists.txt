@@ -100,6 +100,7 @@ set(durable_brokers
   rabbitmq3
   rabbitmq4)
 
+add_subdirectory(admin)
 add_subdirectory(conformance)
 add_subdirectory(behaviour)
 add_subdirectory(cli)

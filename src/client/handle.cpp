@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "client/count.hpp"
 #include "client/delivery.hpp"
 #include "client/draft.hpp"
 #include "client/endpoint.hpp"
@@ -104,17 +105,20 @@ Stats Handle::stats() const {
     const auto& route = *endpoint_->route();
     return reading(route, "count", [&](detail::Destination& source) {
         source.finish_settling();
-        auto& driver = route.connection->driver();
-        const auto deadline = deadline_in(route.connection->timeout());
-        const auto depth = driver.depth(source.address(), deadline);
-        Stats stats{.ready = depth.ready, .in_flight = depth.in_flight, .delayed = depth.delayed, .dead = 0};
-        try {
-            stats.dead = driver.depth(route.dead_letters().address(), deadline).ready;
-        } catch (const Error& error) {
-            if (error.code() != ErrorCode::not_found) throw;
-        }
-        return stats;
+        return detail::count(route, deadline_in(route.connection->timeout()));
     });
+}
+
+Stats detail::count(const Route& route, Deadline deadline) {
+    auto& driver = route.connection->driver();
+    const auto depth = driver.depth(route.source().address(), deadline);
+    Stats stats{.ready = depth.ready, .in_flight = depth.in_flight, .delayed = depth.delayed, .dead = 0};
+    try {
+        stats.dead = driver.depth(route.dead_letters().address(), deadline).ready;
+    } catch (const Error& error) {
+        if (error.code() != ErrorCode::not_found) throw;
+    }
+    return stats;
 }
 
 void Handle::declare() const {
