@@ -4,7 +4,7 @@ add_executable(contestant contestant.cpp)
 millrace_own_target(contestant)
 target_link_libraries(contestant PRIVATE millrace::millrace)
 
-foreach(name IN ITEMS admin codec runtime)
+foreach(name IN ITEMS admin codec deduplicate runtime)
   add_executable(${name}_bench ${name}_bench.cpp)
   millrace_own_target(${name}_bench)
   target_link_libraries(${name}_bench PRIVATE millrace::millrace benchmark::benchmark_main)

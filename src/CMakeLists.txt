@@ -33,6 +33,7 @@ foreach(driver IN ITEMS sqlite amqp stomp aws kafka)
   endif()
 endforeach()
 
+add_subdirectory(deduplicate)
 add_subdirectory(app)
 add_subdirectory(admin)
 

@@ -10,8 +10,10 @@ using detail::JsonView;
 
 [[noreturn]] void refuse_line(const std::string& why) { throw Error{ErrorCode::undecodable, why}; }
 
-std::optional<Outcome> outcome_of_word(std::string_view word) {
-    if (word == "ok" || word == "OK") return Outcome::ok();
+std::optional<Outcome> outcome_of_word(std::string_view text) {
+    if (text.size() > std::string_view{"reject"}.size()) return std::nullopt;
+    const auto word = lower(text);
+    if (word == "ok") return Outcome::ok();
     if (word == "error") return Outcome::error("the command answered error");
     if (word == "reject") return Outcome::reject("the command answered reject");
     return std::nullopt;

@@ -41,7 +41,10 @@ void Call::restart_timeout() const {
     });
 }
 
-bool Call::may_defer() const { return real_time_ && attempts_.front()->plan->handlers.size() == 1; }
+bool Call::may_defer() const {
+    const auto& plan = *attempts_.front()->plan;
+    return real_time_ && plan.handlers.size() == 1 && plan.settings.on_failure != OnFailure::stop;
+}
 
 Report Call::report() const {
     const auto& plan = *attempts_.front()->plan;

@@ -35,7 +35,8 @@ public:
 
     // For its slot.
 
-    /// Whether it may finish later: no other handler is to run after it, and no test harness is driving it.
+    /// Whether it may finish later: no other handler is to run after it, its failure would not have to keep the next
+    /// message from starting, and no test harness is driving it.
     bool may_defer() const;
 
     /// Writes to the handle's log, and may be kept.

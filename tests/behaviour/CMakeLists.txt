@@ -1,5 +1,5 @@
 millrace_test_program(behaviour
-  SOURCES capabilities_test.cpp events_test.cpp handlers_test.cpp jobs_test.cpp
+  SOURCES capabilities_test.cpp events_test.cpp handlers_test.cpp jobs_test.cpp once_test.cpp
   LIBRARIES conformance_fixture)
 target_compile_definitions(behaviour_test PRIVATE MILLRACE_DOCS="${PROJECT_SOURCE_DIR}/docs")
 millrace_broker_test(behaviour PROGRAM behaviour_test BROKERS memory ${durable_brokers})

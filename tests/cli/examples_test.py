@@ -1,6 +1,8 @@
 """The examples do what the manual says, on a real broker."""
 
+import re
 import unittest
+from pathlib import Path
 
 from programs import BUILD, ProgramTest
 
@@ -47,6 +49,24 @@ class Examples(ProgramTest):
     def test_deferring(self):
         self.millrace("publish", self.name, stdin=b"a\nb")
         self.assertEqual(sorted(self.example("deferring", *self.own_queue("downloads"))), ["fetched a", "fetched b"])
+
+    def test_once(self):
+        self.assertEqual(self.example("once"), ["charged Ada 950"])
+        self.assertEqual(self.example("once"), [])
+
+    def test_any_language(self):
+        (self.folder / "commands").symlink_to(Path(__file__).resolve().parents[2] / "examples/commands")
+        bodies = {"names": b"Ada", "orders": b'{"customer":"Ada","total":9.5}\n[]', "amounts": b"40\nx\n2"}
+        flags = ["--drain"]
+        for handle, lines in bodies.items():
+            self.millrace("publish", self.name + handle, stdin=lines)
+            flags += ["--set", f"{handle}.destination={self.name}{handle}"]
+        done = self.call(BUILD / "examples/example_any_language", *flags)
+        self.assertRegex(done.stdout, rb"(?s)C\+\+ saw Ada\n.*Hello, Ada! This is attempt 1\.\n")
+        self.assertEqual(sum(map(int, re.findall(rb"adds up to (\d+)", done.stdout))), 42)
+        self.assertIn(b"charged Ada 9.5", done.stderr)
+        self.assertEqual(self.receive(self.name + "orders.dead", 1), [b"[]"])
+        self.assertEqual(self.receive(self.name + "amounts.dead", 1), [b"x"])
 
     def test_mapping(self):
         order = '{"id":7,"state":"paid","items":[{"sku":"tea","qty":2}]}'

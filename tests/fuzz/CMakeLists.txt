@@ -19,6 +19,7 @@ if(MILLRACE_FUZZ)
   target_compile_options(millrace_objects PRIVATE -fsanitize=fuzzer-no-link)
 endif()
 
+millrace_fuzzer(answer)
 millrace_fuzzer(duration)
 millrace_fuzzer(event)
 millrace_fuzzer(url)

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
+
+#include <cerrno>
 
 #include "core/file.hpp"
 #include "core/text.hpp"
@@ -44,6 +47,14 @@ Error translate(int result, sqlite3* connection, std::string_view path) {
 }
 
 }  // namespace
+
+// mknod makes a private file without opening it. To close a descriptor would drop the POSIX locks of any connection
+// that this process has to the same file.
+void create_file(const std::string& path) {
+    if (::mknod(path.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) == 0 || errno == EEXIST) return;
+    if (errno != ENOENT) throw os_error(errno, path, "it cannot be created");
+    throw file_error(ErrorCode::not_found, path, "its folder does not exist; create the folder first");
+}
 
 Query::~Query() { sqlite3_reset(statement_); }
 

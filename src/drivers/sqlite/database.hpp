@@ -15,6 +15,9 @@ namespace millrace::sqlite {
 
 class Database;
 
+/// Makes an empty file that only its owner can read, unless the path is taken.
+void create_file(const std::string& path);
+
 /// Binds as a BLOB, where a plain view binds as TEXT.
 struct Blob {
     std::string_view bytes;

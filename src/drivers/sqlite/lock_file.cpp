@@ -19,7 +19,6 @@ constexpr std::int64_t next_byte = 1;
 
 // Each owner has a region of the file, and the length of its lock there is its pulse.
 constexpr std::int64_t region = 256;
-constexpr Owner highest_owner = (Owner{1} << 53) - 1;
 
 constexpr auto lock_patience = 50ms;
 constexpr auto courtesy = 10ms;
@@ -79,6 +78,12 @@ Owner LockFile::enter() {
     const Owner owner = std::uniform_int_distribution<Owner>{1, highest_owner}(entropy);
     if (!lock(owner * region, 1)) throw os_error(errno, path_, "it cannot be locked");
     return owner;
+}
+
+bool LockFile::enter_as(Owner owner) {
+    if (lock(owner * region, 1)) return true;
+    if (errno == EAGAIN || errno == EACCES) return false;
+    throw os_error(errno, path_, "it cannot be locked");
 }
 
 void LockFile::leave(Owner owner) noexcept { unlock(owner * region, region); }

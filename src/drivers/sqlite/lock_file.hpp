@@ -17,6 +17,8 @@ using Owner = std::int64_t;
 /// when their process dies. One thread at a time.
 class LockFile {
 public:
+    static constexpr Owner highest_owner = (Owner{1} << 53) - 1;
+
     /// Creates it if need be, with the permissions of the database.
     explicit LockFile(const std::string& database_path);
 
@@ -39,6 +41,9 @@ public:
     /// Makes a new owner, which is present until it leaves or this object is destroyed.
     Owner enter();
     void leave(Owner owner) noexcept;
+
+    /// The same for a chosen owner. False if that one is present through another LockFile.
+    bool enter_as(Owner owner);
 
     /// Changes what `pulse` gives for this owner. `count` goes up by one with each call.
     void beat(Owner owner, std::uint32_t count) noexcept;

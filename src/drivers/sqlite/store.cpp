@@ -19,14 +19,6 @@ constexpr const char* connection_settings =
     "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA trusted_schema = OFF;"
     "PRAGMA journal_size_limit = 16777216";
 
-// mknod makes a private file without opening it. To close a descriptor would drop the POSIX locks of any connection
-// that this process has to the same file.
-void create_file(const std::string& path) {
-    if (::mknod(path.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) == 0 || errno == EEXIST) return;
-    if (errno != ENOENT) throw os_error(errno, path, "it cannot be created");
-    throw file_error(ErrorCode::not_found, path, "its folder does not exist; create the folder first");
-}
-
 Database open_checked(const std::string& path, Declare declare) {
     if (declare == Declare::yes) create_file(path);
     struct stat status{};

@@ -1,0 +1,1 @@
+millrace_test(exec INTERNAL SOURCES answer_test.cpp handler_test.cpp)
