@@ -59,6 +59,25 @@ TEST_P(EachQueueType, ResizingUnderLoadKeepsTheOrder) {
     EXPECT_EQ(receiver.probe(), Backlog::none);
 }
 
+TEST_P(EachQueueType, LargeBodiesAreHeldToTheBytesOfTheWindowAndSmallOnesFillItAgain) {
+    constexpr std::size_t large = 100'000;
+    auto bodies = numbers(1000);
+    for (std::size_t i = 0; i < 100; ++i) bodies[i].resize(large, '.');
+    sender.publish_all(bodies);
+    Receiver receiver{*driver, queue, 0};
+    receiver->window({.messages = 200, .bytes = 5 * large});
+    EXPECT_EQ(receiver.untaken(), 20);
+    Words taken;
+    const auto take = [&](std::size_t count) { std::ranges::move(receiver.take(count), std::back_inserter(taken)); };
+    take(20);
+    EXPECT_EQ(receiver.untaken(), 5);
+    take(680);
+    EXPECT_GT(receiver.untaken(), 100);
+    take(300);
+    // A quorum queue may shuffle a long run of releases.
+    EXPECT_TRUE(GetParam() == "quorum" ? std::ranges::is_permutation(taken, bodies) : taken == bodies);
+}
+
 TEST_P(EachQueueType, AProbeFollowsEveryDelivery) {
     Receiver receiver{*driver, queue, 0};
     for (int round = 0; round < 20; ++round) {

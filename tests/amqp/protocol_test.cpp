@@ -82,6 +82,7 @@ TEST(AmqpUrl, AFaultIsNamed) {
                                       {"amqp:?max_message_size=0", "max_message_size"},
                                       {"amqp:?max_priority=256", "1 to 255"},
                                       {"amqp:?max_priority=5&queue_type=quorum", "needs queue_type=classic"},
+                                      {"amqp:?ordered_prefetch=0", "1 to 65535"},
                                       {"amqp:?hartbeat=1", "heartbeat"},
                                       {"amqp:?ca_file=ca.pem", "needs TLS"},
                                       {"amqps:?key_file=a.key", "cert_file"},
@@ -158,7 +159,7 @@ TEST(AmqpSession, RefusesAPeerThatSpeaksSomethingElse) {
 
 TEST(AmqpAcks, AreJoinedOnlyOverASettledPrefix) {
     Unsettled unsettled;
-    for (std::uint64_t tag = 1; tag <= 8; ++tag) unsettled.add(tag);
+    for (std::uint64_t tag = 1; tag <= 8; ++tag) unsettled.add(tag, 0);
     const auto settle = [&](std::initializer_list<std::pair<std::uint64_t, Verb>> tags) {
         std::vector<driver::Settlement> settlements;
         for (const auto& [tag, verb] : tags) settlements.push_back({{.sequence = tag}, verb});

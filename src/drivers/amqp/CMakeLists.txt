@@ -18,6 +18,7 @@ target_sources(millrace_objects PRIVATE
   outflow.cpp
   producer.cpp
   properties.cpp
+  reserve.cpp
   session.cpp
   settings.cpp
   subscription.cpp

@@ -241,13 +241,11 @@ void Attach::learn_queue_type() {
         capabilities_.counts_deliveries = quorum;
         capabilities_.limits_deliveries = !classic;
         maybe_quorum_ = !classic;
-        if (quorum) capabilities_.max_priority = 0;
-        if (role_ == Role::consumer) {
-            finish();
-        } else if (capabilities_.max_priority > 0) {
-            learn_priorities();
+        if (quorum) {
+            capabilities_.max_priority = 0;
+            learn_limit();
         } else {
-            quorum ? learn_limit() : find_ladder(0);
+            role_ == Role::survey&& capabilities_.max_priority > 0 ? learn_priorities() : find_ladder(0);
         }
     });
 }
@@ -276,7 +274,7 @@ void Attach::learn_priorities() {
 
 // From the top, because that is the rung least likely to have been made.
 void Attach::find_ladder(int found) {
-    if (declares_ || found == ladder::height) {
+    if (declares_ || role_ == Role::consumer || found == ladder::height) {
         capabilities_.max_delay = ladder::max_delay;
         finish();
         return;

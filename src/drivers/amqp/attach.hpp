@@ -20,7 +20,7 @@ public:
     /// The address outlives it, and has passed `Settings::fault_in`.
     Attach(Session& session, const driver::Address& address, driver::Declare declare, Role role);
 
-    /// For a survey that is done.
+    /// For a consumer or a survey that is done. Only a survey finds out the priorities and the longest delay.
     const driver::Capabilities& capabilities() const { return capabilities_; }
 
     /// For a consumer or a survey that is done.

@@ -31,7 +31,7 @@ public:
     ~Consumer() override { close({}); }
 
     void window(driver::Window window) override {
-        order(net::Hurry::yes, [&] { mail_.window = window.messages; });
+        order(net::Hurry::yes, [&] { mail_.window = window; });
     }
 
     void settle(std::span<const driver::Settlement> settlements) override {
@@ -116,7 +116,11 @@ private:
         if (!attach_) attach_.emplace(session_, address_, declare_, Attach::Role::consumer);
         if (!attach_->done()) return;
         const auto error = attach_->error();
-        Source source{session_.settings().queue_of(address_), attach_->maybe_quorum(), address_.looking};
+        Source source{.queue = session_.settings().queue_of(address_),
+                      .quorum = attach_->maybe_quorum(),
+                      .limits_deliveries = attach_->capabilities().limits_deliveries,
+                      .ordered = address_.ordered,
+                      .looking = address_.looking};
         attach_.reset();
         if (error) {
             recover(*error, now);

@@ -116,7 +116,10 @@ Reply read_reply(const Frame& frame) {
     switch (frame.method()) {
         case Method::connection_close: return read_refusal<amqp_connection_close_t>(frame);
         case Method::channel_close: return read_refusal<amqp_channel_close_t>(frame);
-        case Method::queue_declare_ok: return {.messages = Decoded<amqp_queue_declare_ok_t>{frame} -> message_count};
+        case Method::queue_declare_ok: {
+            const Decoded<amqp_queue_declare_ok_t> queue{frame};
+            return {.messages = queue->message_count, .consumers = queue->consumer_count};
+        }
         default: return {};
     }
 }

@@ -43,6 +43,7 @@ struct Reply {
     Code code = ok;
     std::string text{};          ///< Printable. The broker cuts it at 255 bytes.
     std::uint32_t messages = 0;  ///< How many are ready, after a queue's declaration.
+    std::uint32_t consumers = 0;
 };
 
 struct Tuning {

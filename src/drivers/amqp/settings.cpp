@@ -40,8 +40,8 @@ Settings::Settings(const Url& url)
     : user(url.user.value_or("guest")),
       password(url.password.value_or(user == "guest" ? "guest" : "")),
       vhost(url.path.size() > 1 ? url.path.substr(1) : "/") {
-    url.allow_only({"queue_type", "queue", "max_priority", "heartbeat", "max_message_size", "password_file", "ca_file",
-                    "cert_file", "key_file"});
+    url.allow_only({"queue_type", "queue", "max_priority", "ordered_prefetch", "heartbeat", "max_message_size",
+                    "password_file", "ca_file", "cert_file", "key_file"});
     if (!url.path.empty() && !url.path.starts_with('/')) refuse_url(fmt::format("write {}://HOST/VHOST", url.scheme));
     if (vhost.size() > max_short_string) refuse_url("the vhost is longer than 255 bytes");
 
@@ -56,6 +56,10 @@ Settings::Settings(const Url& url)
         max_priority = parse_number<std::uint8_t>(*text).value_or(0);
         if (max_priority == 0) refuse_url("max_priority must be a number from 1 to 255");
         if (quorum) refuse_url("max_priority needs queue_type=classic: a quorum queue keeps no strict priorities");
+    }
+    if (const auto text = url.parameter("ordered_prefetch")) {
+        ordered_prefetch = parse_number<std::uint16_t>(*text).value_or(0);
+        if (ordered_prefetch == 0) refuse_url("ordered_prefetch must be a number of messages from 1 to 65535");
     }
     if (const auto text = url.parameter("heartbeat")) heartbeat = parse_heartbeat(*text);
     if (const auto text = url.parameter("max_message_size")) {

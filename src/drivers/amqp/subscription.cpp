@@ -45,6 +45,11 @@ constexpr std::size_t deep_window = 256;
 /// When a channel has kept enough, and how many such a consumer may take of the 2,047 that a connection has.
 constexpr std::size_t kept_on_a_channel = 2000, consumers_on_a_channel = 16, most_channels = 512;
 
+constexpr Duration standby_look = 50ms;
+
+/// RabbitMQ gives up on a connection after two to three heartbeats of silence.
+Duration time_to_be_missed(Duration heartbeat) { return 3 * heartbeat + 1s; }
+
 /// Any request that changes nothing: its answer shows that the channel has dealt with all that came before.
 Request fence() { return request::prefetch(1); }
 
@@ -53,6 +58,8 @@ Request fence() { return request::prefetch(1); }
 Subscription::Subscription(Session& session, Source source, std::uint32_t epoch, driver::Inbox& inbox,
                            std::uint64_t& answered)
     : session_(session), source_(std::move(source)), epoch_(epoch), inbox_(inbox), answered_(answered) {
+    if (source_.ordered) standby_ = Standby{};
+    if (source_.ordered && source_.quorum) reserve_.emplace();
     channels_.emplace_back(session_, static_cast<Listener*>(this));
 }
 
@@ -80,34 +87,72 @@ void Subscription::refused(const Reply& reply) {
 std::string Subscription::consumer_tag() const { return fmt::format("millrace-{:010}", subscriptions_); }
 
 Tenant::Wish Subscription::step(Orders& orders, Instant now) {
-    if (auto batch = take_arrivals(now); !batch.items.empty()) inbox_.deliver(std::move(batch));
+    reserve_ ? reserve_->add(take_arrivals(now)) : deliver(take_arrivals(now));
     obey(orders, now);
+    if (reserve_) deliver(reserve_->take(orders.window.messages));
     probe(orders, now);
     if (failure_) return {.wake = now};
     if (channel().waiting()) return {.pace = 0s};
     if (state_ == State::draining) return {.wake = next_count_, .pace = 0s};
     const auto resumes = state_ == State::idle && now < resumes_at() ? resumes_at() : never;
-    return {.wake = std::min({stalls_at(), resumes, parked_until_, probe_ ? next_count_ : never}), .pace = pace(now)};
+    const auto looks = standby_ && room() > 0 ? standby_->next_look : never;
+    return {.wake = std::min({stalls_at(), resumes, looks, parked_until_, probe_ ? next_count_ : never}),
+            .pace = pace(now)};
 }
 
 driver::Batch Subscription::take_arrivals(Instant now) {
     if (assembler_.size() == 0) return {};
     auto batch = assembler_.take(epoch_, base_);
-    for (const auto& item : batch.items) unsettled_.add(item.token.sequence);
+    const auto shed_before = shed_.size();
+    for (const auto& item : batch.items) {
+        const auto size = item.record.body.size();
+        const bool may_shed = !reserve_ && !source_.limits_deliveries;
+        const bool sheds = !shed_.empty() || (!scales_.weigh(size, unsettled_) && may_shed);
+        if (sheds) shed_.push_back({item.token, Verb::release});
+        unsettled_.add(item.token.sequence, sheds ? 0 : size);
+    }
     last_tag_ = unsettled_.last();
     delivered_ = now;
     heat_.add(batch.items.size(), now);
+    batch.items = batch.items.first(batch.items.size() - (shed_.size() - shed_before));
     return batch;
 }
 
+void Subscription::deliver(driver::Batch batch) {
+    if (!batch.items.empty()) inbox_.deliver(std::move(batch));
+}
+
+std::uint32_t Subscription::wanted_prefetch(driver::Window window) {
+    if (reserve_) return window.messages > 0 || subscriptions_ > 0 ? session_.settings().ordered_prefetch : 0;
+    scales_.allow(window.bytes);
+    return scales_.narrow(std::min(window.messages, max_prefetch));
+}
+
+// Another consumer may be a dead one, whose messages are older than any that we would get.
+bool Subscription::has_its_turn(Instant now) {
+    if (standby_ && now >= standby_->until) standby_.reset();
+    if (!standby_) return true;
+    if (now < standby_->next_look || channel().waiting()) return false;
+    standby_ = {std::min(standby_->until, now + time_to_be_missed(session_.settings().heartbeat)), now + standby_look};
+    channel().ask(request::find_queue(source_.queue), [this](const Reply& reply) {
+        if (reply.consumers == 0) standby_.reset();
+    });
+    return false;
+}
+
 void Subscription::obey(Orders& orders, Instant now) {
-    const auto window = std::min(orders.window, max_prefetch);
+    const auto window = wanted_prefetch(orders.window);
     const bool grown = window > std::exchange(window_, window);
     std::erase_if(orders.settlements, [this](const auto& settlement) { return settlement.token.epoch != epoch_; });
+    if (reserve_) reserve_->settle(orders.settlements);
+    if (state_ == State::idle) {
+        orders.settlements.insert(orders.settlements.end(), shed_.begin(), shed_.end());
+        shed_.clear();
+    }
     if (source_.quorum) park_releases(orders, now);
     settle(orders.settlements);
 
-    if (state_ == State::consuming && should_resubscribe(grown, now)) {
+    if (state_ == State::consuming && (!shed_.empty() || should_resubscribe(grown, now))) {
         state_ = State::draining;
         drain_ends_ = now + draining_time;
     }
@@ -116,7 +161,7 @@ void Subscription::obey(Orders& orders, Instant now) {
         cancel(now);
     }
     send_answers(now);
-    if (state_ == State::idle && room() > 0 && now >= resumes_at()) consume(now);
+    if (state_ == State::idle && !winding_down_ && room() > 0 && now >= resumes_at() && has_its_turn(now)) consume(now);
 }
 
 void Subscription::settle(std::vector<driver::Settlement>& settlements) {
@@ -230,7 +275,8 @@ void Subscription::probe(const Orders& orders, Instant now) {
     const auto ready = std::exchange(ready_, std::nullopt);
     if (probe_ && ready && is_settled_in(*ready, now)) {
         answered_ = probe_->serial;
-        inbox_.probed(probe_->ticket, *ready > 0 ? driver::Backlog::some : driver::Backlog::none);
+        const bool some = *ready > 0 || (reserve_ && reserve_->has_waiting());
+        inbox_.probed(probe_->ticket, some ? driver::Backlog::some : driver::Backlog::none);
         probe_.reset();
         next_count_ = now;
     }
@@ -262,7 +308,9 @@ std::optional<Duration> Subscription::pace(Instant now) const {
 }
 
 void Subscription::report_lost() const {
-    if (unsettled_.kept() > 0 || channels_.size() > 1) {
+    if (reserve_) {
+        inbox_.lost({epoch_, 0, 0}, {epoch_, 0, std::numeric_limits<std::uint64_t>::max()});
+    } else if (unsettled_.kept() > 0 || channels_.size() > 1) {
         inbox_.lost({epoch_, 0, 0}, {epoch_, 0, last_tag_});
     } else if (unsettled_.size() > 0) {
         inbox_.lost({epoch_, 0, unsettled_.first()}, {epoch_, 0, unsettled_.last()});
@@ -270,7 +318,7 @@ void Subscription::report_lost() const {
 }
 
 Instant Subscription::wind_down(Orders& orders, Instant now) {
-    orders.window = 0;
+    orders.window = {};
     winding_down_ = true;
     take_arrivals(now);
     if (!failure_) obey(orders, now);

@@ -9,6 +9,8 @@
 
 #include "drivers/amqp/assembler.hpp"
 #include "drivers/amqp/channel.hpp"
+#include "drivers/amqp/reserve.hpp"
+#include "drivers/amqp/scales.hpp"
 #include "drivers/amqp/unsettled.hpp"
 #include "net/heat.hpp"
 
@@ -16,7 +18,7 @@ namespace millrace::amqp {
 
 /// What a consumer has been told.
 struct Orders {
-    std::uint32_t window = 0;
+    driver::Window window;
     std::uint64_t probe = 0;   ///< The latest ticket.
     std::uint64_t probes = 0;  ///< How many there have been.
     std::vector<driver::Settlement> settlements;
@@ -25,7 +27,7 @@ struct Orders {
 struct Source {
     std::string queue;
     bool quorum;  ///< Or of a type that is not known.
-    bool looking;
+    bool limits_deliveries, ordered, looking;
 };
 
 /// One epoch of a consumer: a channel on a queue that exists, until the broker or the connection ends it.
@@ -33,6 +35,10 @@ struct Source {
 /// A kept message stays unacked and uses up its place in the prefetch, so the next ones take a new basic.consume.
 /// A channel that has kept many is set aside for a new one: the broker searches all that a channel holds at each ack,
 /// and a quorum queue shuffles what a channel returns from more than 32 consumers.
+///
+/// A quorum queue also puts what is returned behind all that was returned earlier and still waits. So an ordered reader
+/// of one subscribes just once, always as deeply: that takes all that the last such reader left. It returns nothing
+/// until its channel goes, and then everything in one piece.
 class Subscription final : private Channel::Listener {
 public:
     /// `answered` counts the probes that have had their answer, across epochs.
@@ -68,6 +74,9 @@ private:
     void refused(const Reply& reply) override;
 
     driver::Batch take_arrivals(Instant now);
+    void deliver(driver::Batch batch);
+    std::uint32_t wanted_prefetch(driver::Window window);
+    bool has_its_turn(Instant now);
     void obey(Orders& orders, Instant now);
     void settle(std::vector<driver::Settlement>& settlements);
     void park_releases(Orders& orders, Instant now);
@@ -102,7 +111,16 @@ private:
     std::size_t withheld_ = 0;                ///< How much of the prefetch they will free.
     std::vector<driver::Settlement> parked_;  ///< Releases, which still count as unsettled.
     Instant parked_until_ = never;
+    std::optional<Reserve> reserve_;  ///< For an ordered reader of a quorum queue.
+    Scales scales_;
+    std::vector<driver::Settlement> shed_;  ///< Too heavy to hold. They go back once nothing more can overtake them.
     std::optional<Error> failure_;
+
+    /// An ordered reader's wait for other consumers to go.
+    struct Standby {
+        Instant until = never, next_look{};
+    };
+    std::optional<Standby> standby_;
 
     State state_ = State::idle;
     std::uint32_t window_ = 0;

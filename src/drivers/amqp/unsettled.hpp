@@ -23,21 +23,31 @@ public:
     };
 
     std::size_t size() const { return tags_.size(); }
-    std::uint64_t first() const { return tags_.front(); }
-    std::uint64_t last() const { return tags_.back(); }
+    std::uint64_t first() const { return tags_.front().tag; }
+    std::uint64_t last() const { return tags_.back().tag; }
+    std::size_t bytes() const { return bytes_; }
     std::size_t count_after(std::uint64_t tag) const;
     std::size_t kept() const { return kept_; }
     bool contains(std::uint64_t tag) const;
 
     /// Tags ascend.
-    void add(std::uint64_t tag) { tags_.push_back(tag); }
+    void add(std::uint64_t tag, std::size_t bytes) {
+        tags_.push_back({tag, bytes});
+        bytes_ += bytes;
+    }
 
     /// Adds the fewest answers that settle just these. An unknown tag, which would close the channel, is left out.
     /// It reorders `settlements`.
     void settle(std::vector<driver::Settlement>& settlements, std::vector<Answer>& answers);
 
 private:
-    std::deque<std::uint64_t> tags_;
+    struct Held {
+        std::uint64_t tag;
+        std::size_t bytes;
+    };
+
+    std::deque<Held> tags_;
+    std::size_t bytes_ = 0;
     std::size_t kept_ = 0;  ///< An answer for many tags would cover these too.
 };
 
