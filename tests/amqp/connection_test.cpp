@@ -159,8 +159,7 @@ TEST(Alarm, FailsPublishesOnTimeWhileConsumingGoesOn) {
     Sender sender{*driver, queue};
     sender.publish_all(numbers(100));
     {
-        const BrokerChange alarm{"rabbit_alarm:set_alarm({{resource_limit, memory, node()}, []}).",
-                                 "rabbit_alarm:clear_alarm({resource_limit, memory, node()})."};
+        const auto alarm = memory_alarm();
         const std::string body(8 << 20, 'x');
         EXPECT_THAT(sender.outcome(sender.send({.body = body}, {}, 1s)), failed(ErrorCode::timeout, true, "blocked"));
         EXPECT_THAT(sender.outcome(sender.send({.body = "b"}, {}, 50ms)), failed(ErrorCode::timeout, false, "blocked"));

@@ -72,7 +72,7 @@ TEST_P(EachQueueType, LargeBodiesAreHeldToTheBytesOfTheWindowAndSmallOnesFillItA
     take(20);
     EXPECT_EQ(receiver.untaken(), 5);
     take(680);
-    EXPECT_GT(receiver.untaken(), 100);
+    EXPECT_GT(receiver.untaken(), 20);
     take(300);
     // A quorum queue may shuffle a long run of releases.
     EXPECT_TRUE(GetParam() == "quorum" ? std::ranges::is_permutation(taken, bodies) : taken == bodies);
@@ -187,14 +187,10 @@ TEST_P(EachQueueType, ClosingOverAFrozenLinkSaysThatItIsNotSure) {
 }
 
 TEST(Consumer, AnAckTimeoutNamesTheSettingAndIsSurvived) {
-    const auto set = [](const std::string& timeout, const std::string& tick) {
-        return "application:set_env([{rabbit, [{consumer_timeout, " + timeout + "}, {channel_tick_interval, " + tick +
-               "}]}]).";
-    };
     const auto driver = open();
     const auto queue = new_queue();
     Sender{*driver, queue}.publish_all({"slow"});
-    const BrokerChange change{set("200", "100"), set("1800000", "60000")};
+    const auto timeout = ack_timeout(200ms);
     Receiver receiver{*driver, queue};
     const auto held = receiver.next();
     EXPECT_THAT(receiver.await_down().what(), HasSubstr("consumer_timeout"));

@@ -38,6 +38,19 @@ BrokerChange::BrokerChange(const std::string& change, std::string undo) : undo_(
 
 BrokerChange::~BrokerChange() { evaluate(undo_); }
 
+BrokerChange ack_timeout(std::chrono::milliseconds timeout) {
+    const auto set = [](std::chrono::milliseconds limit, std::chrono::milliseconds tick) {
+        return "application:set_env([{rabbit, [{consumer_timeout, " + std::to_string(limit.count()) +
+               "}, {channel_tick_interval, " + std::to_string(tick.count()) + "}]}]).";
+    };
+    return {set(timeout, 100ms), set(30min, 1min)};
+}
+
+BrokerChange memory_alarm() {
+    return {"rabbit_alarm:set_alarm({{resource_limit, memory, node()}, []}).",
+            "rabbit_alarm:clear_alarm({resource_limit, memory, node()})."};
+}
+
 Url broker_url(const std::map<std::string, std::string>& parameters) {
     auto url = Url::parse(variable("BROKER_URL"));
     url.parameters.insert(parameters.begin(), parameters.end());

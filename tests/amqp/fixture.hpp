@@ -27,6 +27,10 @@ private:
     std::string undo_;
 };
 
+/// Sets consumer_timeout, for channels that are opened while it lasts.
+BrokerChange ack_timeout(std::chrono::milliseconds timeout);
+BrokerChange memory_alarm();
+
 Url broker_url(const std::map<std::string, std::string>& parameters = {});
 /// The same as text, for the API above the driver.
 std::string url_text(const std::string& query = "");

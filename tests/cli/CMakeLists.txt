@@ -15,6 +15,7 @@ program_test(process BROKERS ${durable_brokers})
 # After each crash, Kafka keeps the dead worker's partitions until its session ends.
 set(short_sessions BROKERS kafka QUERY session.timeout.ms=2000 SLOW)
 program_test(quarantine BROKERS sqlite rabbitmq3 rabbitmq4 activemq)
+program_test(quarantine BROKERS rabbitmq3 rabbitmq4 QUERY queue_type=quorum SLOW)
 program_test(quarantine BROKERS sqs SLOW)
 program_test(quarantine ${short_sessions})
 program_test(mistakes BROKERS sqlite)

@@ -25,5 +25,5 @@ torture_test(frozen_stop recovery_test BROKERS rabbitmq3 rabbitmq4 ARGS FrozenBr
 torture_test(frozen_stop recovery_test BROKERS sqlite activemq kafka sqs ARGS FrozenBroker SLOW)
 
 torture_test(flat_memory memory_test BROKERS sqlite kafka ARGS TenMillion SLOW)
-torture_test(flat_memory memory_test BROKERS rabbitmq3 ARGS Backlog SLOW)
+torture_test(flat_memory memory_test BROKERS rabbitmq3 activemq ARGS Backlog SLOW)
 torture_test(flat_memory_in_outage memory_test BROKERS ${durable_brokers} ARGS BrokerDown SLOW)
