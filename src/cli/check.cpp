@@ -9,13 +9,14 @@
 namespace millrace::cli {
 namespace {
 
-std::string_view what_to_try(ErrorCode code) {
-    switch (code) {
+/// Empty if the driver, which knows more, has given its own advice.
+std::string_view what_to_try(const Error& error) {
+    const std::string_view text = error.what();
+    if (text.find("; check ") != std::string_view::npos || text.find("; see ") != std::string_view::npos) return "";
+    switch (error.code()) {
         case ErrorCode::unavailable:
         case ErrorCode::timeout: return "; check that the broker is running, and the URL's scheme, host and port";
-        case ErrorCode::denied:
-            return "; check the URL's user and password, its ca_file and host name if it uses TLS, and the rights that "
-                   "--topology lists";
+        case ErrorCode::denied: return "; check the login, and that it has the rights that --topology lists";
         case ErrorCode::not_found:
             return "; check the name and the URL, or start a worker or publish, which creates it";
         default: return "";
@@ -31,7 +32,9 @@ struct Check {
         try {
             guarantees = handle.check();
         } catch (const Error& error) {
-            throw Error{error.code(), fmt::format("{}{}", error.what(), what_to_try(error.code()))};
+            std::string_view cause = error.what();
+            if (cause.ends_with('.')) cause.remove_suffix(1);
+            throw Error{error.code(), fmt::format("{}{}", cause, what_to_try(error))};
         }
         if (json) return print(Json::object({{"name", name}, {"guarantees", guarantees}}).dump() + '\n');
         print("ok: " + printable(guarantees) + '\n');

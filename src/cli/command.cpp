@@ -138,6 +138,7 @@ int run_program(int argc, const char* const* argv, void (*declare)(Command progr
     program.app.set_version_flag("--version", "millrace " MILLRACE_VERSION);
     program.app.require_subcommand(0, 1);
     declare({program, program.app});
+    program.app.footer("Example:\n  millrace stats orders --url amqp://localhost\n\nEach has its own --help.");
     try {
         return parse_and_run(program, {argv + std::min(argc, 1), argv + argc});
     } catch (const CLI::Success& success) {

@@ -1,6 +1,7 @@
 #include <millrace/json.hpp>
 
 #include <fmt/core.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <iostream>
@@ -134,7 +135,9 @@ private:
                   << std::flush;
         std::string answer;
         std::getline(std::cin, answer);
-        if (answer != "y" && answer != "Y" && answer != "yes") throw Error{ErrorCode::denied, "nothing was purged"};
+        std::erase_if(answer, [](char c) { return c == ' ' || c == '\r'; });
+        const auto is = [&](const char* word) { return strcasecmp(answer.c_str(), word) == 0; };
+        if (!is("y") && !is("yes")) throw Error{ErrorCode::denied, "nothing was purged"};
     }
 
     const SweepFlags& flags_;

@@ -3,6 +3,7 @@
 #include <millrace/error.hpp>
 
 #include <algorithm>
+#include <cctype>
 #include <optional>
 
 namespace millrace::cli {
@@ -10,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Takes a time apart from the left.
+/// Takes a time in lower case apart from the left.
 class TimeReader {
 public:
     explicit TimeReader(std::string_view text) : rest_(text) {}
@@ -21,7 +22,7 @@ public:
         const auto date = year / month / after("-", 31);
         if (!date.ok() || year < std::chrono::year{1970}) return std::nullopt;
         time_ = std::chrono::sys_days{date};
-        if (skip("Tt ")) read_clock();
+        if (skip("t ")) read_clock();
         if (bad_ || !rest_.empty()) return std::nullopt;
         return Moment{time_, time_ + length_ - 1ms};
     }
@@ -31,16 +32,18 @@ private:
         add(digits(2, 23), 1h);
         add(after(":", 59), 1min);
         if (skip(":")) add(digits(2, 60), 1s);
-        if (length_ == 1s && skip(".")) {
+        if (length_ == 1s && skip(".,")) {
             add(digits(1, 9), 100ms);
             while (at_digit()) add(digits(1, 9), length_ / 10);
             length_ = 1ms;
         }
+        skip(" ");
+        if (rest_ == "z" || rest_ == "utc") rest_ = {};
         const bool west = rest_.starts_with('-');
-        if (skip("Zz") || !skip("+-")) return;
+        if (!skip("+-")) return;
         const std::chrono::hours hours{digits(2, 23)};
-        skip(":");
-        time_ += (hours + std::chrono::minutes{digits(2, 59)}) * (west ? 1 : -1);
+        const std::chrono::minutes minutes{skip(":") || at_digit() ? digits(2, 59) : 0};
+        time_ += (hours + minutes) * (west ? 1 : -1);
     }
 
     void add(int count, std::chrono::milliseconds unit) {
@@ -74,20 +77,29 @@ private:
     bool bad_ = false;
 };
 
+/// In lower case, without the white space around it.
+std::string plain_form(std::string_view text) {
+    constexpr std::string_view blank = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(blank), text.size()));
+    std::string plain{text.substr(0, text.find_last_not_of(blank) + 1)};
+    std::ranges::transform(plain, plain.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    return plain;
+}
+
 }  // namespace
 
-Moment parse_moment(std::string_view text) {
+Moment parse_moment(std::string_view typed) {
+    auto text = plain_form(typed);
     if (const auto moment = TimeReader{text}.read()) return *moment;
+    if (text.ends_with(" ago")) text.resize(text.rfind(' '));
     try {
-        const auto ago =
-            text == "now" ? Duration{} : parse_duration(text.substr(0, text.size() - (text.ends_with(" ago") ? 4 : 0)));
+        const auto ago = text == "now" ? Duration{} : parse_duration(text);
         const auto time =
             std::max(Timestamp{}, floor<std::chrono::milliseconds>(std::chrono::system_clock::now() - ago));
         return {time, time};
     } catch (const Error&) {
         throw Error{ErrorCode::invalid_argument,
-                    '"' + std::string{text} +
-                        "\" is not a time; try 2027-01-31T14:00:00Z, 2027-01-31, or 2h for two hours ago"};
+                    "it takes a time such as 2027-01-31T14:00:00Z, 2027-01-31, or 2h for two hours ago"};
     }
 }
 

@@ -14,7 +14,7 @@ struct Moment {
 
 /// Reads RFC 3339 or any start of it down to the date, in UTC unless it has an offset; "now"; or a duration ago.
 /// Throws Error.
-Moment parse_moment(std::string_view text);
+Moment parse_moment(std::string_view typed);
 
 /// RFC 3339 to the second, or "-" for the epoch.
 std::string brief_time(Timestamp time);

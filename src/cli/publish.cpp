@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <limits>
 #include <sstream>
 #include <system_error>
 
@@ -166,7 +167,7 @@ void add_publish(Command program) {
         "--priority N", std::numeric_limits<int>::min(), std::numeric_limits<int>::max(),
         [&options](auto priority) { options.priority = static_cast<int>(priority); }, "Higher goes first (0)");
     const auto unique =
-        command.text("--unique K", options.unique, "Drop it if one with this key is waiting or running");
+        command.text("--unique KEY", options.unique, "Drop it if one with this key is waiting or running").filled();
     command.duration("--unique-for TIME", options.unique_for, "Hold that key for at least this long").needs(unique);
     const auto event =
         command.text("--event E", publish.event, "Publish this event, with the body as its JSON payload");

@@ -25,7 +25,17 @@ public:
     Meter& operator=(const Meter&) = delete;
     ~Meter() { erase(); }
 
-    void show(const SweepProgress& progress) {
+    void show(const SweepProgress& progress, const Error* error) {
+        if (progress.done > std::exchange(count_, progress.done) && std::exchange(held_up_, false)) {
+            told_.clear();
+            remark("under way again");
+        }
+        if (error != nullptr) tell(*error);
+        draw(progress);
+    }
+
+private:
+    void draw(const SweepProgress& progress) {
         const auto elapsed = std::chrono::steady_clock::now() - start_;
         if (!visible_ || elapsed < 300ms) return;
         const auto rate = static_cast<double>(progress.seen) / std::chrono::duration<double>{elapsed}.count();
@@ -39,11 +49,15 @@ public:
         if (error.what() == told_ && now < told_at_ + 1min) return;
         told_ = error.what();
         told_at_ = now;
-        erase();
-        say(fmt::format("millrace: {}; carrying on", told_));
+        held_up_ = error.retryable();
+        remark(told_ + "; carrying on");
     }
 
-private:
+    void remark(const std::string& text) {
+        erase();
+        say("millrace: " + text);
+    }
+
     static void write(const std::string& text) { static_cast<void>(std::fputs(text.c_str(), stderr)); }
 
     void erase() {
@@ -51,7 +65,8 @@ private:
     }
 
     std::string_view done_;
-    bool visible_, drawn_ = false;
+    bool visible_, drawn_ = false, held_up_ = false;
+    std::uint64_t count_ = 0;
     std::string told_;
     Deadline start_ = std::chrono::steady_clock::now(), told_at_;
 };
@@ -73,7 +88,7 @@ SweepFlags& add_sweep_flags(Command command) {
         "Only those up to this time");
     command.text("--handler H", filter.handler, "Only those that this handler failed on").filled();
     command.text("--reason TEXT", filter.reason, "Only those with this reason, as `dead summary` shows it").filled();
-    command.texts("--id ID", filter.ids, "Only the one with this id; may be repeated");
+    command.texts("--id ID", filter.ids, "Only the one with this id; may be repeated").filled();
     command.number(
         "--count N", 1, 1'000'000'000'000, [&options](auto count) { options.count = count; }, "At most this many");
     command.number(
@@ -94,8 +109,8 @@ SweepProgress watched(std::string_view done, SweepOptions options, const Sweep& 
         options.stop = stop.get_token();
         options.progress = [&](const SweepProgress& progress, const Error* error) {
             if (interrupted()) stop.request_stop();
-            if (error != nullptr) meter.tell(*error);
-            meter.show(latest = progress);
+            latest = progress;
+            meter.show(progress, error);
         };
         note_interruptions();
         latest.done = sweep(options);

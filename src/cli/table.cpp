@@ -1,5 +1,7 @@
 #include "table.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -12,13 +14,19 @@ constexpr std::size_t most_rows_held = 1000;
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U; }
 
-std::size_t width_of(std::string_view text) { return std::ranges::count_if(text, starts_character); }
+std::size_t length_of(std::string_view text) { return std::ranges::count_if(text, starts_character); }
+
+/// On a terminal, where some characters take two columns. fmt knows which, and shows it in how much it pads.
+std::size_t width_of(std::string_view text) {
+    const auto bytes = text.size();
+    return length_of(text) == bytes ? bytes : (2 * bytes) - fmt::formatted_size("{:{}}", text, bytes);
+}
 
 std::string cell_of(std::string_view text, std::size_t most) {
     if (text.empty()) return "-";
     if (most == 0) return printable(text);
     auto shown = printable(text.substr(0, (most + 1) * 4));
-    if (width_of(shown) <= most) return shown;
+    if (length_of(shown) <= most) return shown;
     std::size_t end = 0;
     for (auto left = most - 3; !starts_character(shown[end]) || left-- > 0;) ++end;
     shown.resize(end);

@@ -23,9 +23,18 @@ std::string guarantees_of(const driver::Capabilities& capabilities, const detail
     return fmt::format("{} at {}: at least once, {}, {}, {}, bodies up to {}{}", capabilities.destination,
                        connection.redacted_url(), capabilities.durable ? "durable" : "not durable",
                        order_of(capabilities),
-                       capabilities.max_delay > Duration{} ? "delays on the broker" : "no delays",
+                       capabilities.max_delay > Duration{} ? "delays on the broker" : "no delays as it stands",
                        format_bytes(capabilities.max_bytes),
                        capabilities.limits_deliveries ? ", and perhaps a delivery limit of the broker's" : "");
+}
+
+/// Both are lists, with commas.
+void add_rights(std::string& rights, std::string_view more) {
+    for (const auto each : split(more, ',')) {
+        const auto right = trim(each);
+        if (right.empty() || fmt::format(", {},", rights).find(fmt::format(", {},", right)) != npos) continue;
+        rights += fmt::format("{}{}", rights.empty() ? "" : ", ", right);
+    }
 }
 
 }  // namespace
@@ -50,7 +59,10 @@ std::string Handle::check() const {
         if (route.readable()) {
             auto address = place.address();
             address.looking = true;
-            detail::Receiver{driver, address, driver::Declare::no, connection.timeout()}.subscribe();
+            detail::Receiver receiver{driver, address, driver::Declare::no, connection.timeout()};
+            receiver.subscribe();
+            // A broker that is polled tests the right to read only then. Closing releases what this takes.
+            if (capabilities.elastic_window && !capabilities.limits_deliveries) receiver.take(1, {});
         }
         return guarantees_of(capabilities, connection);
     } catch (const Error& error) {
@@ -61,15 +73,12 @@ std::string Handle::check() const {
 std::vector<Requirement> Handle::topology() const {
     const auto& route = *endpoint_->route();
     std::vector<Requirement> all;
-    const auto add_right = [](std::string& rights, const std::string& right) {
-        if (rights.find(right) == npos) rights += (rights.empty() ? "" : ", ") + right;
-    };
     const auto add = [&](const detail::Destination& place, driver::Use use, std::string Requirement::* role) {
         for (const auto& need : route.connection->driver().needs(place.address(), use)) {
             auto found = std::ranges::find(all, need.object, &Requirement::object);
             auto& requirement = found != all.end() ? *found : all.emplace_back(Requirement{need.object});
-            add_right(requirement.*role, need.to_use);
-            add_right(requirement.to_create, need.to_create);
+            add_rights(requirement.*role, need.to_use);
+            add_rights(requirement.to_create, need.to_create);
         }
     };
     add(*route.target, driver::Use::publish, &Requirement::to_publish);

@@ -79,10 +79,13 @@ private:
     const driver::Capabilities& prepare_far(Deadline deadline) const {
         try {
             const auto& capabilities = chore_.to->prepare(deadline);
-            if (chore_.to->address().kind != driver::Address::Kind::group || capabilities.reaches_one_group) {
-                return capabilities;
+            if (chore_.to->address().kind == driver::Address::Kind::group && !capabilities.reaches_one_group) {
+                throw Error{ErrorCode::unsupported, "the broker cannot send to one group alone"};
             }
-            throw Error{ErrorCode::unsupported, "the broker cannot send to one group alone"};
+            if (capabilities_.durable && !capabilities.durable && chore_.via != &connection_) {
+                throw Error{ErrorCode::unsupported, "it is not durable, so what is moved there would be lost"};
+            }
+            return capabilities;
         } catch (const Error& error) {
             throw error.with_context("cannot publish to " + chore_.to->label());
         }

@@ -113,6 +113,14 @@ class Moto(ProgramTest):
         self.millrace("publish", self.name, "x", url("localhost", trusting))
         for wrong in [url("localhost"), url("127.0.0.1", trusting)]:
             self.assertIn("certificate", self.refusal(MILLRACE, "publish", self.name, "x", wrong, code=1))
+            self.assertRegex(self.refusal(MILLRACE, "check", self.name, wrong, code=1), "certificate.*ca_file")
+
+    def test_check_names_a_wrong_secret_and_a_missing_right(self):
+        self.millrace("publish", self.name, "x")
+        line = self.refusal(MILLRACE, "check", self.name, env={"AWS_SECRET_ACCESS_KEY": "hush"}, code=1)
+        self.assertRegex(line, "SignatureDoesNotMatch.*check the secret key")
+        line = self.refusal(MILLRACE, "check", self.name, env=self.keys["finder"], code=1)
+        self.assertRegex(line, "sqs:ReceiveMessage.*--topology")
 
     def test_a_fifo_group_comes_in_order(self):
         lines = b"".join(b"%d\n" % number for number in range(15))

@@ -6,7 +6,7 @@ target_link_libraries(subject PRIVATE millrace::millrace)
 # program_test(FILE [what millrace_broker_test takes]) runs a file of tests that drive whole programs.
 function(program_test file)
   millrace_broker_test(${file} ${ARGN}
-    COMMAND ${CMAKE_COMMAND} -E env BUILD_DIR=${PROJECT_BINARY_DIR}
+    COMMAND ${CMAKE_COMMAND} -E env BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/torture
             ${MILLRACE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${file}_test.py)
 endfunction()
 
@@ -19,7 +19,13 @@ program_test(quarantine BROKERS rabbitmq3 rabbitmq4 QUERY queue_type=quorum SLOW
 program_test(quarantine BROKERS sqs SLOW)
 program_test(quarantine ${short_sessions})
 program_test(mistakes BROKERS sqlite)
-program_test(replay BROKERS sqlite)
+program_test(terminal BROKERS sqlite)
+program_test(check BROKERS ${durable_brokers})
+program_test(dead BROKERS ${durable_brokers})
+program_test(move BROKERS ${durable_brokers})
+program_test(replay BROKERS sqlite rabbitmq4)
+program_test(replay BROKERS rabbitmq3 activemq kafka sqs SLOW)
+program_test(seek BROKERS kafka)
 program_test(worker BROKERS ${durable_brokers})
 program_test(children BROKERS sqlite)
 set(servers ${durable_brokers})

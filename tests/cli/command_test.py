@@ -6,7 +6,7 @@ import os
 import subprocess
 import unittest
 
-from programs import MILLRACE, URL, ProgramTest
+from programs import BROKER, MILLRACE, URL, ProgramTest
 
 
 class Command(ProgramTest):
@@ -58,5 +58,26 @@ class Command(ProgramTest):
         self.assertEqual(self.receive(self.name, 1), [b"kept"])
 
 
+class OnSqlite(ProgramTest):
+    def test_a_higher_priority_goes_first(self):
+        for priority in ("-3", "0", "7"):
+            self.millrace("publish", self.name, "p" + priority, "--priority", priority)
+        self.assertEqual(self.millrace("receive", self.name, "--count", "3"), b"p7\np0\np-3\n")
+
+    def test_a_unique_key_is_held_until_its_message_is_acked(self):
+        for body, key in [("first", "a"), ("repeat", "a"), ("other", "b")]:
+            self.millrace("publish", self.name, body, "--unique", key)
+        self.assertEqual(self.millrace("receive", self.name, "--count", "9", "--wait", "0s"), b"first\nother\n")
+        self.millrace("publish", self.name, "again", "--unique", "a")
+        self.assertEqual(self.receive(self.name, 1), [b"again"])
+
+    def test_what_the_far_broker_cannot_take_stays_and_the_rest_move(self):
+        self.millrace("publish", self.name, stdin=b"one\n" + b"x" * 300_000 + b"\ntwo\n")
+        line = self.refusal(MILLRACE, "move", self.name, "--to", "sqlite:small.db?max_bytes=200000", code=1)
+        self.assertRegex(line, "moved 2 of the 3 seen.*1 could not be sent, and stayed")
+        self.assertEqual(self.receive(self.name, 2, "--url", "sqlite:small.db"), [b"one", b"two"])
+        self.assertEqual(self.receive(self.name, 1), [b"x" * 300_000])
+
+
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(defaultTest=None if BROKER == "sqlite" else "Command")

@@ -78,6 +78,17 @@ class CommandMistakes(ProgramTest):
             (["publish", "", "x"], "needs a name"),
             (["receive", "q", "--count", "-1"], "--count"),
             (["receive", "q", "--topic"], "--group"),
+            (["publish", "q", "x", "--priority", "high"], "--priority"),
+            (["publish", "q", "x", "--priority", "101"], "100"),
+            (["publish", "q", "x", "--unique", ""], "--unique"),
+            (["dead"], "summary, list, replay or purge"),
+            (["dead", "purge", "q", "--yes", "--match", ""], "--match"),
+            (["dead", "purge", "q", "--yes", "--id", ""], "--id"),
+            (["dead", "replay", "q", "--rate", "0"], "--rate"),
+            (["move", "q"], "--to"),
+            (["move", "q", "--to", "amqp://me:secret@host:port"], "port must be a number"),
+            (["move", "q", "--to", "sqlite:b.db", "--follow", "--match", "x"], "takes no filter"),
+            (["seek", "q", "--to", "1h"], "only a log such as Kafka"),
         ]:
             with self.subTest(words):
                 line = self.refusal(MILLRACE, *words)
@@ -89,12 +100,17 @@ class CommandMistakes(ProgramTest):
         self.assertIn("2 published, but line 4 failed", line)
         self.assertEqual(self.objects("stats", self.name)[0]["ready"], 2)
 
+    def test_a_mistyped_name_does_not_pass_for_a_queue_with_no_letters(self):
+        self.millrace("publish", "orders", "x")
+        self.assertIn("has no letters", self.refusal(MILLRACE, "dead", "summary", "orders", code=0))
+        self.assertIn('no queue "order"', self.refusal(MILLRACE, "dead", "summary", "order", code=1))
+
     def test_utf16_is_refused_rather_than_garbled(self):
         self.assertIn("UTF-16", self.refusal(MILLRACE, "publish", self.name, stdin="one\ntwo\n".encode("utf-16")))
 
     def test_looking_creates_nothing(self):
-        for command in ("peek", "stats"):
-            self.assertIn("new.db", self.refusal(MILLRACE, command, "q", "--url", "sqlite:new.db", code=1))
+        for words in (["peek"], ["stats"], ["check"], ["dead", "list"], ["move", "--to", "sqlite:b.db"]):
+            self.assertIn("new.db", self.refusal(MILLRACE, *words, "q", "--url", "sqlite:new.db", code=1))
         self.assertEqual(list(self.folder.iterdir()), [])
 
 

@@ -47,7 +47,7 @@ class Replay(ProgramTest):
 
     def test_letters_that_fail_again_meanwhile_are_not_replayed_twice(self):
         worker = self.start(*WORKER)
-        self.await_true(lambda: self.err.read_text())
+        self.await_true(self.err.read_text)
         self.assertEqual(self.replay("--rate", "5000"), COUNT)
         self.await_true(lambda: self.out.read_text().count("\n") >= COUNT)
         worker.terminate()

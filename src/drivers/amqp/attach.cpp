@@ -230,6 +230,7 @@ void Attach::attached() {
 // No kind of queue takes this subscription (a stream wants a prefetch), and the refusal names the kind.
 void Attach::learn_queue_type() {
     ask(request::consume(queue_, "millrace", {{"x-stream-offset", "next"}}), [this](const Reply& reply) {
+        if (role_ == Role::consumer && reply.code == Reply::access_refused) return fail(error_of(reply));
         // Each new subscription would start at a stream's end, and skip what had not been delivered.
         if (role_ == Role::consumer && reply.says("prefetch count is not set")) {
             return fail({ErrorCode::unsupported, quote(queue_) + " is a stream; use a classic or quorum queue"});
