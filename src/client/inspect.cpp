@@ -56,15 +56,20 @@ std::string Handle::check() const {
     try {
         const auto capabilities =
             driver.prepare(place.address(), driver::Declare::no, deadline_in(connection.timeout()));
+        auto guarantees = guarantees_of(capabilities, connection);
         if (route.readable()) {
             auto address = place.address();
             address.looking = true;
             detail::Receiver receiver{driver, address, driver::Declare::no, connection.timeout()};
             receiver.subscribe();
             // A broker that is polled tests the right to read only then. Closing releases what this takes.
-            if (capabilities.elastic_window && !capabilities.limits_deliveries) receiver.take(1, {});
+            if (capabilities.elastic_window && capabilities.limits_deliveries) {
+                guarantees += ", so the right to read was not tried";
+            } else if (capabilities.elastic_window) {
+                receiver.take(1, {});
+            }
         }
-        return guarantees_of(capabilities, connection);
+        return guarantees;
     } catch (const Error& error) {
         throw error.with_context("cannot use " + place.label());
     }

@@ -33,7 +33,8 @@ class Moto(ProgramTest):
         iam = boto3.client("iam", endpoint_url=cls.endpoint)
         cls.keys = {}
         few = ["sqs:GetQueueUrl", "sqs:ReceiveMessage", "sqs:DeleteMessage*", "sqs:ChangeMessage*", "sns:Publish*"]
-        for user, actions in {"admin": ["*"], "worker": few, "finder": ["sqs:GetQueueUrl"]}.items():
+        users = {"admin": ["*"], "worker": few, "finder": ["sqs:GetQueueUrl"], "watcher": ["sqs:GetQueue*"]}
+        for user, actions in users.items():
             iam.create_user(UserName=user)
             iam.put_user_policy(UserName=user, PolicyName="rights", PolicyDocument=allowing(*actions))
             key = iam.create_access_key(UserName=user)["AccessKey"]
@@ -119,8 +120,9 @@ class Moto(ProgramTest):
         self.millrace("publish", self.name, "x")
         line = self.refusal(MILLRACE, "check", self.name, env={"AWS_SECRET_ACCESS_KEY": "hush"}, code=1)
         self.assertRegex(line, "SignatureDoesNotMatch.*check the secret key")
-        line = self.refusal(MILLRACE, "check", self.name, env=self.keys["finder"], code=1)
+        line = self.refusal(MILLRACE, "check", self.name, env=self.keys["watcher"], code=1)
         self.assertRegex(line, "sqs:ReceiveMessage.*--topology")
+        self.assertIn(b"the right to read was not tried", self.millrace("check", self.name, env=self.keys["finder"]))
 
     def test_a_fifo_group_comes_in_order(self):
         lines = b"".join(b"%d\n" % number for number in range(15))
