@@ -6,6 +6,7 @@
 #include <millrace/batch.hpp>
 #include <millrace/broker.hpp>
 #include <millrace/codec.hpp>
+#include <millrace/console.hpp>
 #include <millrace/context.hpp>
 #include <millrace/deduplicate.hpp>
 #include <millrace/delivery.hpp>

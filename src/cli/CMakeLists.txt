@@ -1,6 +1,7 @@
 add_executable(millrace_command
   check.cpp
   command.cpp
+  console.cpp
   dead.cpp
   interruption.cpp
   main.cpp

@@ -7,6 +7,7 @@
 namespace millrace::cli {
 
 void add_check(Command program);
+void add_console(Command program);
 void add_dead(Command program);
 void add_move(Command program);
 void add_publish(Command program);

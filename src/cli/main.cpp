@@ -17,5 +17,6 @@ int main(int argc, char** argv) {
         add_move(program);
         add_seek(program);
         add_check(program);
+        add_console(program);
     });
 }

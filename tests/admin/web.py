@@ -29,8 +29,8 @@ class AdminTest(ProgramTest):
     def start_worker(self, *words, env=None, program=(SUBJECT,), admin="0"):
         """Sets self.admin to where it listens."""
         worker = self.start(*program, "--admin", admin, *words, env=env)
-        self.await_true(lambda: re.search(r"readyz on http://\S+\n", self.err.read_text()))
-        self.admin = re.findall(r"readyz on (http://\S+)", self.err.read_text())[-1]
+        self.await_true(lambda: re.search(r"readyz on http://.*\n", self.err.read_text()))
+        self.admin = re.findall(r"readyz on (http://[\d.:]+)", self.err.read_text())[-1]
         return worker
 
     def status(self, path):
