@@ -6,18 +6,21 @@
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <filesystem>
 
 namespace {
 
 using namespace std::chrono_literals;
 
-void work(benchmark::State& state, const std::shared_ptr<millrace::IdStore>& store, std::int64_t backlog) {
+void work(benchmark::State& state, const std::shared_ptr<millrace::IdStore>& store, std::int64_t backlog,
+          int slots = 1) {
     millrace::App app{{.url = "memory:"}};
     app.logger([](const millrace::LogRecord&) {});
-    const auto queue = app.queue("in");
+    const auto queue = app.queue("in", {.concurrency = slots});
     if (store) app.middleware(millrace::deduplicate(store, 1h));
-    std::int64_t published = 0, handled = 0;
+    std::int64_t published = 0;
+    std::atomic<std::int64_t> handled = 0;
     app.on("in", [&](const millrace::Message&) { ++handled; });
 
     const auto copies = state.range(0);
@@ -38,10 +41,10 @@ void without(benchmark::State& state) { work(state, nullptr, 100'000); }
 
 void in_memory(benchmark::State& state) { work(state, millrace::memory_store(), 100'000); }
 
-void in_sqlite(benchmark::State& state, bool sync) {
+void in_sqlite(benchmark::State& state, bool sync, int slots) {
     const auto folder = std::filesystem::temp_directory_path() / ("millrace-ids-" + std::to_string(getpid()));
     std::filesystem::create_directory(folder);
-    work(state, millrace::sqlite_store((folder / "ids.db").string(), {.sync = sync}), sync ? 2'000 : 20'000);
+    work(state, millrace::sqlite_store((folder / "ids.db").string(), {.sync = sync}), sync ? 2'000 : 20'000, slots);
     std::filesystem::remove_all(folder);
 }
 
@@ -51,7 +54,8 @@ void whole_process(benchmark::internal::Benchmark* benchmark) {
 
 BENCHMARK(without)->Apply(whole_process);
 BENCHMARK(in_memory)->Apply(whole_process)->Arg(10);
-BENCHMARK_CAPTURE(in_sqlite, synced, true)->Apply(whole_process)->Arg(10);
-BENCHMARK_CAPTURE(in_sqlite, not_synced, false)->Apply(whole_process)->Arg(10);
+BENCHMARK_CAPTURE(in_sqlite, synced, true, 1)->Apply(whole_process)->Arg(10);
+BENCHMARK_CAPTURE(in_sqlite, synced_by_16_slots, true, 16)->Apply(whole_process);
+BENCHMARK_CAPTURE(in_sqlite, not_synced, false, 1)->Apply(whole_process)->Arg(10);
 
 }  // namespace

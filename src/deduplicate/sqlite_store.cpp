@@ -5,10 +5,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <condition_variable>
 #include <limits>
 #include <mutex>
 #include <thread>
 #include <unordered_set>
+#include <vector>
 
 #include "core/clock.hpp"
 #include "core/refuse.hpp"
@@ -77,6 +80,7 @@ public:
               std::min<std::uint64_t>(options.max_ids, std::numeric_limits<std::int64_t>::max()))),
           database_(open_id_file(path)),
           turns_(database_.real_path()),
+          reader_(path),
           claims_(database_.real_path()) {
         write([&] {
             if (!has_table(database_)) {
@@ -106,39 +110,80 @@ public:
         return Claim::done;
     }
 
+    // Those who come during one commit share the next, and so its wait for the disk.
     std::size_t remember(std::string_view key, Timestamp now, Timestamp until) override {
+        std::unique_lock guard{mutex_};
+        const auto group = gathering_;
+        group->rows.push_back({key, now, until});
+        committed_.wait(guard, [&] { return group->over || !committing_; });
+
         std::size_t early = 0;
-        write([&] {
-            database_.run("BEGIN IMMEDIATE");
-            database_.run("REPLACE INTO ids (key, until) VALUES (?, ?)", Blob{key}, until.time_since_epoch().count());
-            early = forget_oldest(now);
-            database_.run("COMMIT");
-        });
+        if (!group->over) {
+            gathering_ = std::make_shared<Group>();
+            committing_ = true;
+            guard.unlock();
+            try {
+                early = commit(group->rows);
+            } catch (...) {
+                group->failure = std::current_exception();
+            }
+            guard.lock();
+            committing_ = false;
+            group->over = true;
+            committed_.notify_all();
+        }
+        if (group->failure) std::rethrow_exception(group->failure);
         return early;
     }
 
     void release(std::string_view key) noexcept override {
         const auto owner = lock_for(key);
-        const std::scoped_lock guard{claims_mutex_};
+        const std::scoped_lock guard{mutex_};
         if (claimed_.erase(owner) > 0) claims_.leave(owner);
     }
 
 private:
+    struct Row {
+        std::string_view key;
+        Timestamp now, until;
+    };
+
+    /// One commit. The caller of each row waits until it is over.
+    struct Group {
+        std::vector<Row> rows;
+        bool over = false;
+        std::exception_ptr failure;
+    };
+
     bool lock(Owner owner) {
-        const std::scoped_lock guard{claims_mutex_};
+        const std::scoped_lock guard{mutex_};
         return !claimed_.contains(owner) && claims_.enter_as(owner) && claimed_.insert(owner).second;
     }
 
     bool remembers(std::string_view key, Timestamp now) {
-        const std::scoped_lock guard{database_mutex_};
-        const auto until =
-            patiently([&] { return database_.integer("SELECT until FROM ids WHERE key = ?", Blob{key}); });
+        const std::scoped_lock guard{reader_mutex_};
+        const auto until = patiently([&] { return reader_.integer("SELECT until FROM ids WHERE key = ?", Blob{key}); });
         return until > now.time_since_epoch().count();
+    }
+
+    /// Gives how many keys were forgotten early.
+    std::size_t commit(const std::vector<Row>& rows) {
+        std::size_t early = 0;
+        write([&] {
+            early = 0;
+            database_.run("BEGIN IMMEDIATE");
+            for (const auto& row : rows) {
+                database_.run("REPLACE INTO ids (key, until) VALUES (?, ?)", Blob{row.key},
+                              row.until.time_since_epoch().count());
+                early += forget_oldest(row.now);
+            }
+            database_.run("COMMIT");
+        });
+        return early;
     }
 
     template <class Work>
     void write(Work work) {
-        const std::scoped_lock guard{database_mutex_};
         patiently([&] {
             const LockFile::Turn turn{turns_};
             try {
@@ -169,13 +214,19 @@ private:
 
     const std::int64_t max_ids_;
 
-    std::mutex database_mutex_;  // Guards the next two.
+    // For the thread that is committing.
     Database database_;
     LockFile turns_;
 
-    std::mutex claims_mutex_;  // Guards the next two, and never waits for the disk.
+    std::mutex reader_mutex_;
+    Database reader_;  // A connection of its own, so that no claim waits behind a commit.
+
+    std::mutex mutex_;  // Guards all below, and never waits for the disk.
     LockFile claims_;
     std::unordered_set<Owner> claimed_;  // The kernel would grant us a lock that we have already.
+    std::shared_ptr<Group> gathering_ = std::make_shared<Group>();
+    bool committing_ = false;
+    std::condition_variable committed_;
 };
 
 }  // namespace

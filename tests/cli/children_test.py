@@ -17,14 +17,16 @@ ONE_TRY = ("--attempts", "1")
 
 class EachMessage(WorkerTest):
     def test_the_reason_says_how_it_ended_where_stderr_does_not(self):
-        self.publish("silent", "killed", "long")
+        self.publish("silent", "killed", "long", "binary")
         script = """case $(cat) in
             silent) exit 7 ;;
             killed) echo dying >&2; kill -KILL $$ ;;
             long) seq 50000 >&2; exit 1 ;;
+            binary) printf 'a\\377\\033b' >&2; exit 1 ;;
             esac"""
         self.shell(script, *ONE_TRY)
-        reasons = self.reasons(3)
+        reasons = self.reasons(4)
+        self.assertEqual(reasons["binary"], r"a\xff\x1bb")
         self.assertEqual(reasons["silent"], "the command exited with status 7")
         self.assertEqual(reasons["killed"], "the command was killed by signal 9 (SIGKILL): dying")
         self.assertRegex(reasons["long"], r"^49831\\n49832\\n.*\\n50000$")
@@ -193,6 +195,18 @@ class Streams(WorkerTest):
         ran = self.python(STREAM + answer, "--stream", *ONE_TRY)
         self.assertEqual(sorted(map(int, ran)), list(range(3000)))
         self.assertEqual(self.reasons(2), {"0": "it broke", "2000": "it broke"})
+
+    def test_a_child_that_dies_idle_is_replaced_and_no_message_is_blamed(self):
+        script = "echo $$ >> pids; while read -r line; do echo ok; echo ran >> out; done"
+        worker = self.start_shell(script, "--stream", *ONE_TRY)
+        self.await_true(lambda: self.lines_of("pids"))
+        os.kill(int(self.lines_of("pids")[0]), signal.SIGKILL)
+        self.await_true(lambda: "ended with no message in hand" in self.err.read_text())
+        self.publish("x")
+        self.await_output("ran")
+        worker.terminate()
+        self.assertEqual(worker.wait(60), 0)
+        self.assert_empty(self.name + ".dead")
 
     def test_a_child_may_retire_after_an_answer(self):
         self.publish("a", "b", "c")

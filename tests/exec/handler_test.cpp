@@ -81,6 +81,18 @@ TEST_F(RunningCommands, ReplyFromAStreamHoweverFastItGoes) {
     for (int number = 1; number <= 100; ++number) ASSERT_EQ(queue.request<int>("next"), number);
 }
 
+TEST_F(RunningCommands, AreDeduplicatedWhileLinesAreSentAhead) {
+    const auto queue = app.queue(name);
+    app.middleware(deduplicate(memory_store(), 1h));
+    app.on(queue, shell(R"(n=0; while read -r line; do [ $((n += 1)) -le 1000 ] && echo ok || echo reject; done)",
+                        {.stream = true}));
+    for (int i = 0; i < 2000; ++i) queue.publish("x", {.id = std::to_string(i / 2)});
+    auto worker = app.start({.drain = true});
+    EXPECT_EQ(worker.wait(), 0);
+    EXPECT_EQ(worker.health().handles.at(0).handled, 2000U);
+    EXPECT_EQ(worker.health().handles.at(0).dead_lettered, 0U);
+}
+
 TEST_F(RunningCommands, AreSentNothingAfterAFailureThatStopsTheWorker) {
     const auto queue = app.queue(name, {.on_failure = OnFailure::stop});
     const auto* script = "n=0; while read -r line; do [ $((n += 1)) = 1000 ] && echo error || echo ok; done";
