@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 // A line that has been sent cannot be taken back, so a child earns each one that it is sent ahead with a run of quick
 // answers, and loses them all at the first line that is late.
-constexpr std::size_t deepest = 32;
+constexpr std::size_t deepest = 128;
 constexpr std::size_t streak_for_each = 16;
 constexpr auto quick = 1ms;
 constexpr auto late = 50ms;
