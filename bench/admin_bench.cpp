@@ -93,6 +93,19 @@ void metrics_cost(benchmark::State& state) {
     state.counters["metering_percent"] = 100 * median(metering);
 }
 
+/// Its CPU time, which takes in the client's, holds steady even on a busy machine.
+void one_scrape(benchmark::State& state) {
+    millrace::App app{{.url = "memory:"}};
+    app.logger([](const millrace::LogRecord&) {});
+    app.queue("in");
+    app.on("in", [](const millrace::Message&) {});
+    const auto worker = app.start({.admin = "127.0.0.1:0"});
+    for ([[maybe_unused]] auto round : state) {
+        if (!scrape(worker.admin_url())) state.SkipWithError("a scrape failed");
+    }
+}
+
+BENCHMARK(one_scrape)->MeasureProcessCPUTime()->Unit(benchmark::kMicrosecond);
 BENCHMARK(metrics_cost)->Iterations(21)->Unit(benchmark::kMillisecond);
 
 }  // namespace

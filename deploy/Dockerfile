@@ -1,5 +1,5 @@
 # From the top of the checkout: docker build --file deploy/Dockerfile --tag worker:1.0 .
-# The image holds the millrace command, and examples/hello.cpp in place of your worker.
+# The image holds the millrace command, and examples/hello.cpp in place of your worker. Run it with MILLRACE_URL set.
 
 FROM debian:12-slim AS build
 WORKDIR /src

@@ -14,8 +14,6 @@ spec:
         prometheus.io/port: "9464"
     spec:
       terminationGracePeriodSeconds: 30 # Longer than --grace.
-      # A Service named millrace-SOMETHING would add variables that look like Millrace's own.
-      enableServiceLinks: false
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true

@@ -16,7 +16,8 @@ struct ConsoleOptions {
 };
 
 /// A web page that charts some queues, and searches, replays and purges their dead letters. It is served from threads
-/// of its own. Destroying it ends any replay or purge early, with nothing lost.
+/// of its own. Destroying it ends any replay or purge early, with nothing lost, and in an outage may
+/// wait up to the URL's `publish_timeout`.
 class MILLRACE_API Console {
 public:
     /// Throws Error if it cannot listen, or for a topic that has no group. It asks no broker until the page is open.

@@ -27,6 +27,7 @@ void Watch::run(const Target& target) const {
     print(console.url() + '\n');
     say("millrace: open that address, and keep it secret; Ctrl-C ends the console");
     while (!interrupted()) std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    say("millrace: stopping, once the broker has answered; a second Ctrl-C does not wait");
 }
 
 }  // namespace

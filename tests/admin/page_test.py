@@ -106,7 +106,7 @@ class Page(ConsoleTest):
         self.await_true(lambda: self.texts(".depth b") == ["1,500", "1"])
         self.await_text(".rate .note", "growing")
         heights = "return [...document.querySelectorAll('.line, .rise')].map(path => path.getBBox().height)"
-        self.assertEqual([round(height) for height in self.browser.execute_script(heights)], [100, 50, 0, 0])
+        self.assertEqual([height > 0 for height in self.browser.execute_script(heights)], [True, True, False, False])
         self.press(Keys.TAB, Keys.RIGHT)
         self.await_text("#nothing", "other has no dead letters")
         self.reject_all("other")

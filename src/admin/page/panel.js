@@ -28,16 +28,16 @@ export function open(queue, count) {
   names = count;
   write(document, "#dead-name", count.deadName);
   write(document, "#broker", count.broker);
-  findings.hidden = find(document, "#nothing").hidden = true;
+  findings.hidden = true;
   return search({ queue, reason: "" });
 }
 
-/** An empty list follows its queue's count. Any other stays still under the user's hands. @param {Count[]} counts */
+/** An empty queue's list follows its count. Any other stays still under the user's hands. @param {Count[]} counts */
 export function follow(counts) {
   const { dead } = counts[query.queue];
   const grown = dead !== null && dead > (lastDead ?? 0);
   lastDead = dead;
-  if (grown && shown && findings.hidden) search();
+  if (grown && shown?.match === "" && findings.hidden) search();
 }
 
 /** @param {string} text @param {"busy" | "good" | "bad"} [tone] @param {number} [task] One that may be stopped. */
@@ -62,6 +62,7 @@ async function run(verb, choice, progress) {
   const began = performance.now();
   shown = null;
   findings.ariaBusy = "true";
+  find(document, "#nothing").hidden = true;
   const report = await sweep(verb, choice, (sofar) => {
     if (turn === latest && performance.now() - began > 300) tell(progress(sofar), "busy", sofar.task);
   }).catch((error) => ({ error: String(error.message), seen: 0, done: 0, stopped: false, result: null }));
@@ -77,7 +78,7 @@ async function search(changes = {}, news = [""]) {
   const report = await run("search", query, ({ seen }) => `${before}Reading: ${counted(seen, "letter")} so far`);
   if (!report) return;
   if (report.error) {
-    findings.hidden = find(document, "#nothing").hidden = true;
+    findings.hidden = true;
     return tell(`${before}The letters cannot be read: ${report.error}`, "bad");
   }
   const result = /** @type {Findings} */ (report.result);
