@@ -47,7 +47,7 @@ rabbitmq_environment() {
     export HOME=$dir LANG=C.UTF-8 ERL_EPMD_ADDRESS=127.0.0.1 ERL_EPMD_PORT=$((port + 3))
     export RABBITMQ_NODENAME=r$port@localhost RABBITMQ_DIST_PORT=$((port + 2))
     export RABBITMQ_CONFIG_FILE=$dir/rabbitmq.conf RABBITMQ_CONFIG_FILES=$dir/none RABBITMQ_CONF_ENV_FILE=$dir/none
-    export RABBITMQ_ADVANCED_CONFIG_FILE=$dir/none.config RABBITMQ_ENABLED_PLUGINS_FILE=$dir/enabled_plugins
+    export RABBITMQ_ADVANCED_CONFIG_FILE=$dir/advanced.config RABBITMQ_ENABLED_PLUGINS_FILE=$dir/enabled_plugins
     export RABBITMQ_MNESIA_BASE=$dir/data RABBITMQ_LOG_BASE=$dir/log
     # Schedulers that spin, or are bound to cores, take time from the tests.
     export RABBITMQ_SCHEDULER_BIND_TYPE=u
@@ -66,6 +66,8 @@ ssl_options.keyfile = $certs/server.key
 ssl_options.verify = verify_peer
 ssl_options.fail_if_no_peer_cert = false
 END
+    # By default, a delay that comes due while the broker is starting is 3 minutes late, which would look like a loss.
+    echo '[{rabbit, [{dead_letter_worker_publisher_confirm_timeout, 10000}]}].' >advanced.config
     echo '[].' >enabled_plugins
     spawn epmd epmd -address 127.0.0.1 -port $((port + 3))
     spawn server rabbitmq-server

@@ -112,7 +112,8 @@ def serve(channel, name):
     """Answers one request in capitals, and prints its reply address."""
     declare_queue(channel, name)
     method, request, body = next(channel.consume(name, inactivity_timeout=20))
-    channel.basic_publish("", request.reply_to, body.upper(), pika.BasicProperties(correlation_id=request.correlation_id))
+    properties = pika.BasicProperties(correlation_id=request.correlation_id)
+    channel.basic_publish("", request.reply_to, body.upper(), properties)
     channel.basic_ack(method.delivery_tag)
     print(request.reply_to)
 

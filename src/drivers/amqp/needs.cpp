@@ -3,9 +3,13 @@
 #include "core/text.hpp"
 
 namespace millrace::amqp {
+namespace {
+
+using Kind = driver::Address::Kind;
+
+}  // namespace
 
 std::vector<driver::Need> needs_of(const Settings& settings, const driver::Address& address, driver::Use use) {
-    using Kind = driver::Address::Kind;
     const bool publishes = use == driver::Use::publish;
     const auto exchange = "exchange " + quote(address.name);
     const auto queue = "queue " + quote(settings.queue_of(address));
