@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
@@ -10,6 +11,7 @@
 #include <limits>
 #include <sstream>
 #include <system_error>
+#include <utility>
 
 #include "commands.hpp"
 
@@ -103,6 +105,23 @@ private:
     EventOptions event_options_;
 };
 
+/// The lines of stdin, which may end in LF, CRLF or CR.
+class Lines {
+public:
+    /// It lasts until the next call.
+    std::optional<std::string_view> next() {
+        if (rest_.empty() && !std::getline(std::cin, text_)) return std::nullopt;
+        if (rest_.empty()) rest_ = text_;
+        const auto line = rest_.substr(0, rest_.find('\r'));
+        rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
+        return line;
+    }
+
+private:
+    std::string text_;
+    std::string_view rest_;
+};
+
 /// Stops at the first line that fails, and says how many got through.
 void send_lines(Sender& sender) {
     struct {
@@ -118,11 +137,18 @@ void send_lines(Sender& sender) {
         }
     } tally;
 
-    std::string text;
-    for (std::size_t line = 1; !tally.failed && std::getline(std::cin, text); ++line) {
+    Lines lines;
+    bool first = true;
+    for (std::size_t line = 1; !tally.failed; ++line) {
+        const auto text = lines.next();
+        if (!text) break;
         try {
-            const auto body = clean(text);
+            const auto body = clean(*text);
             if (body.find_first_not_of(" \t") == std::string_view::npos) continue;
+            if (std::exchange(first, false) && (body == "{" || body == "[")) {
+                refuse(
+                    "each line is a message, and this JSON spans lines; use --file for one message, or jq -c for many");
+            }
             sender.send(body, [&tally, line](const Error* error) {
                 if (error != nullptr) return tally.fail(line, *error);
                 ++tally.confirmed;

@@ -16,8 +16,8 @@ class Command(ProgramTest):
         self.assert_empty(self.name)
 
     def test_lines_are_read_as_people_save_them(self):
-        self.millrace("publish", self.name, stdin=b"\xef\xbb\xbfone\r\n\r\n  \n two \r\n\nthree")
-        self.assertEqual(self.receive(self.name, 3), [b" two ", b"one", b"three"])
+        self.millrace("publish", self.name, stdin=b"\xef\xbb\xbfone\r\n\r\n  \n two \r\n\nthree\r\rfour")
+        self.assertEqual(self.receive(self.name, 4), [b" two ", b"four", b"one", b"three"])
         self.assert_empty(self.name)
 
     def test_a_file_is_sent_byte_for_byte(self):

@@ -105,6 +105,10 @@ class CommandMistakes(ProgramTest):
         self.assertIn("has no letters", self.refusal(MILLRACE, "dead", "summary", "orders", code=0))
         self.assertIn('no queue "order"', self.refusal(MILLRACE, "dead", "summary", "order", code=1))
 
+    def test_json_that_spans_lines_is_refused_rather_than_cut_up(self):
+        for text in (b'{\n  "id": 1\n}\n', b'\xef\xbb\xbf\r\n[\r\n  {"id": 1}\r\n]'):
+            self.assertRegex(self.refusal(MILLRACE, "publish", self.name, stdin=text), "0 published.*--file")
+
     def test_utf16_is_refused_rather_than_garbled(self):
         self.assertIn("UTF-16", self.refusal(MILLRACE, "publish", self.name, stdin="one\ntwo\n".encode("utf-16")))
 
