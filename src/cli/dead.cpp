@@ -94,6 +94,7 @@ private:
         const auto found =
             watched("found", options, [&](const auto& chosen) { return queue_.browse(visit, chosen); }, prints);
         if (found.seen == 0) explain_nothing();
+        mention_the_rest(queue_, options, found.seen);
         return found;
     }
 
@@ -114,7 +115,7 @@ private:
         const auto result = watched(done, options, sweep);
         if (result.seen == 0) explain_nothing();
         print_result(flags_, done, "letter", result);
-        if (!interrupted()) mention_the_unready(queue_);
+        mention_the_rest(queue_, options, result.seen - result.done);
     }
 
     /// A mistyped name must not pass for a queue that has no dead letters.

@@ -18,7 +18,7 @@ struct Move {
         print_result(flags, "moved", "message", result);
         // A signal is how a relay is meant to end.
         if (flags.options.follow) return 0;
-        if (!interrupted()) mention_the_unready(from);
+        mention_the_rest(from, flags.options, result.seen - (flags.dry_run ? 0 : result.done));
         return interruption_exit_code();
     }
 };

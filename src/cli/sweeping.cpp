@@ -137,12 +137,17 @@ void print_result(const SweepFlags& flags, std::string_view done, std::string_vi
     }
 }
 
-void mention_the_unready(const Handle& handle) {
+void mention_the_rest(const Handle& handle, const SweepOptions& options, std::uint64_t left) {
+    if (interrupted()) return;
     Stats stats;
     try {
         stats = handle.stats();
     } catch (const Error&) {
         return;  // The work is done, and the right to count is a separate one.
+    }
+    if (!options.count && stats.ready > left) {
+        say(fmt::format("millrace: {} more were not seen: they came meanwhile, or were held back",
+                        stats.ready.value_or(0) - left));
     }
     if (stats.delayed > 0U) say(fmt::format("millrace: {} that are not yet due stay", stats.delayed.value_or(0)));
     if (stats.in_flight > 0U)

@@ -36,7 +36,7 @@ SweepProgress watched(std::string_view done, SweepOptions options, const Sweep& 
 /// Prints "moved 3 of 5 messages", or for --json an object.
 void print_result(const SweepFlags& flags, std::string_view done, std::string_view noun, const SweepProgress& result);
 
-/// Says what a sweep of this queue could not reach, where the broker can tell.
-void mention_the_unready(const Handle& handle);
+/// Says what a sweep of this queue could not reach, where the broker can tell. `left` are those that it saw and left.
+void mention_the_rest(const Handle& handle, const SweepOptions& options, std::uint64_t left);
 
 }  // namespace millrace::cli

@@ -1,20 +1,30 @@
 #include "client/sweep_horizon.hpp"
 
 #include <algorithm>
+#include <thread>
+#include <utility>
 
 #include "core/marks.hpp"
 
 namespace millrace::detail {
+namespace {
 
-Horizon::Horizon(driver::Driver& driver, const driver::Address& address, const driver::Capabilities& capabilities,
+std::optional<std::uint64_t> total_of(const driver::Depth& depth) {
+    if (!depth.ready) return std::nullopt;
+    return *depth.ready + depth.in_flight.value_or(0) + depth.delayed.value_or(0);
+}
+
+}  // namespace
+
+Horizon::Horizon(driver::Driver& driver, driver::Address address, const driver::Capabilities& capabilities,
                  const Clock& clock, Duration timeout)
-    : clock_(clock), timeout_(timeout), start_(clock.wall()) {
+    : driver_(driver), address_(std::move(address)), clock_(clock), timeout_(timeout), start_(clock.wall()) {
     // A queue that has no single order is spread over servers, and its depth is an estimate.
     const bool exact = capabilities.is_log ||
                        (capabilities.order != driver::Order::none && capabilities.order != driver::Order::native);
     if (!exact) return;
-    const auto depth = driver.depth(address, deadline_in(timeout));
-    if (depth.ready) most_ = *depth.ready + depth.in_flight.value_or(0) + depth.delayed.value_or(0);
+    const auto depth = driver.depth(address_, deadline_in(timeout));
+    most_ = total_of(depth);
     // Those in flight may be a crashed sweep's, and about to come back.
     if (depth.in_flight > 0U && capabilities.durable) least_silence_ = std::chrono::seconds{1};
 }
@@ -58,5 +68,23 @@ bool Horizon::reached(driver::Consumer& consumer, const Tap::Status& status, Ins
 }
 
 Instant Horizon::next_look() const { return probe_stands_ ? never : next_probe_; }
+
+void Horizon::await_return(std::uint64_t kept, std::uint64_t acked) const {
+    using namespace std::chrono_literals;
+    if (kept == 0 || !most_) return;
+    // Workers may take them as they come, so the count need never be reached.
+    const Duration patience = 100ms + (20us * static_cast<std::int64_t>(kept));
+    auto give_up = deadline_in(patience);
+    try {
+        for (std::uint64_t before = 0; std::chrono::steady_clock::now() < give_up;) {
+            const auto total = total_of(driver_.depth(address_, deadline_in(timeout_))).value_or(*most_);
+            if (total + acked >= *most_ || total < before) return;
+            if (total > std::exchange(before, total)) give_up = deadline_in(patience);
+            std::this_thread::sleep_for(10ms);
+        }
+    } catch (const Error&) {
+        return;  // The work is done, and they come back whether or not we see it.
+    }
+}
 
 }  // namespace millrace::detail

@@ -18,7 +18,7 @@ namespace millrace::detail {
 class Horizon {
 public:
     /// Blocks to ask for the depth, and throws.
-    Horizon(driver::Driver& driver, const driver::Address& address, const driver::Capabilities& capabilities,
+    Horizon(driver::Driver& driver, driver::Address address, const driver::Capabilities& capabilities,
             const Clock& clock, Duration timeout);
 
     /// The most messages that can have been there, where that is known.
@@ -39,7 +39,13 @@ public:
     /// When `reached` may next change its mind with no word from the broker.
     Instant next_look() const;
 
+    /// Blocks, once the sweep's consumer has closed, while its queue is still taking back what it kept. RabbitMQ does
+    /// that after it has confirmed the close, and a sweep that began meanwhile would count too few.
+    void await_return(std::uint64_t kept, std::uint64_t acked) const;
+
 private:
+    driver::Driver& driver_;
+    const driver::Address address_;
     const Clock& clock_;
     const Duration timeout_;
     Timestamp start_;

@@ -29,7 +29,8 @@ public:
         if (!open()) return 0;
         while (step()) alarm_.wait_until(wake_);
         const bool linked = tap_->status().up;
-        const bool sure = tap_->close() || !acked_ || (options_.follow && !linked);
+        const bool sure = tap_->close() || acked_ == 0 || (options_.follow && !linked);
+        if (horizon_ && linked) horizon_->await_return(kept_, acked_);
         report(nullptr);
         if (failure_) throw Error{*failure_};
         if (!sure)
@@ -300,7 +301,7 @@ private:
 
     void settle(const Message& message, Verb verb) {
         settlements_.push_back({Access::incoming(message).token, verb});
-        acked_ = acked_ || verb == Verb::ack;
+        ++(verb == Verb::ack ? acked_ : kept_);
     }
 
     void report(const Error* error) {
@@ -327,7 +328,7 @@ private:
     std::vector<driver::Settlement> settlements_;
     SweepProgress progress_;
     Repeats repeats_;
-    bool acked_ = false;
+    std::uint64_t acked_ = 0, kept_ = 0;
     std::optional<Error> failure_, refusal_;
     std::uint64_t refused_ = 0;
     Instant wake_{}, next_start_{}, reported_{};

@@ -2,7 +2,7 @@
 
 import unittest
 
-from programs import MILLRACE, ProgramTest
+from programs import BROKER, MILLRACE, ProgramTest
 
 # It fails in two ways until the file "mended" exists.
 HANDLER = """
@@ -19,7 +19,7 @@ def bodies(kind, count):
     return [f"{kind} {number}" for number in range(count)]
 
 
-class DeadLetters(ProgramTest):
+class Letters(ProgramTest):
     def work(self, *where):
         """Runs the handler until the queue is empty, and gives the bodies that it took."""
         handled = self.folder / "handled"
@@ -37,6 +37,8 @@ class DeadLetters(ProgramTest):
     def listed(self, *words):
         return sorted(letter["body"] for letter in self.dead("list", *words))
 
+
+class DeadLetters(Letters):
     def test_two_failures_are_listed_then_one_is_replayed_and_the_other_moved(self):
         slow, bad, good = bodies("slow", 7), bodies("bad", 5), bodies("good", 3)
         self.publish(sorted(slow + bad + good, key=lambda body: body[-1]), "--header", "shop=7")
@@ -90,5 +92,20 @@ class DeadLetters(ProgramTest):
         self.assertEqual((result["purged"], len(self.listed())), (3, 1))
 
 
+class Fifo(Letters):
+    def test_a_look_owns_up_to_what_it_misses_and_a_replay_keeps_a_key_in_order(self):
+        self.name += ".fifo"
+        texts = bodies("bad", 25)
+        self.publish(texts, "--key", "k")
+        self.work()
+        done = self.call(MILLRACE, "dead", "list", self.name, "--json")
+        self.assertIn(f" {25 - len(done.stdout.splitlines())} more were not seen", done.stderr.decode())
+
+        self.assertEqual(self.millrace("dead", "replay", self.name, "--match", "2"), b"replayed 7 of 25 letters\n")
+        for queue, replayed in [(self.name, True), (self.name + ".dead", False)]:
+            printed = self.millrace("receive", queue, "--count", "25", "--wait", "1s").decode().splitlines()
+            self.assertEqual(printed, [text for text in texts if ("2" in text) == replayed])
+
+
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(defaultTest=None if BROKER == "sqs" else "DeadLetters")

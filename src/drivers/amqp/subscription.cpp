@@ -355,7 +355,8 @@ std::uint16_t Subscription::close(bool delete_queue) {
     if (!failure_) send_answers({});
     if (delete_queue) channel().ask(request::delete_queue(source_.queue));
     const auto number = channel().number();
-    channel().close();
+    // The latest first: a classic queue finds the place of what it takes back by walking from its head.
+    for (auto each = channels_.rbegin(); each != channels_.rend(); ++each) each->close();
     return number;
 }
 
