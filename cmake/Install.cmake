@@ -17,6 +17,7 @@ if(TARGET millrace_command)
     set_property(TARGET millrace_command APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${libraries}")
   endif()
   install(TARGETS millrace_command)
+  install(FILES ${PROJECT_SOURCE_DIR}/docs/millrace.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
 # A shared library brings its own dependencies. Those of a static one are left for the user's link.

@@ -19,13 +19,18 @@ program_test(quarantine BROKERS rabbitmq3 rabbitmq4 QUERY queue_type=quorum SLOW
 program_test(quarantine BROKERS sqs SLOW)
 program_test(quarantine ${short_sessions})
 program_test(mistakes BROKERS sqlite)
+program_test(help BROKERS sqlite)
 program_test(terminal BROKERS sqlite)
 program_test(check BROKERS ${durable_brokers})
 program_test(dead BROKERS ${durable_brokers})
+program_test(dead BROKERS rabbitmq4 QUERY queue_type=quorum)
 program_test(move BROKERS ${durable_brokers})
 program_test(replay BROKERS sqlite rabbitmq4)
 program_test(replay BROKERS rabbitmq3 activemq kafka sqs SLOW)
 program_test(seek BROKERS kafka)
+millrace_broker_test(command_memory BROKERS sqlite rabbitmq4 SLOW
+  COMMAND ${CMAKE_COMMAND} -E env BUILD_DIR=${PROJECT_BINARY_DIR}
+          ${PROJECT_SOURCE_DIR}/bench/command --most-growth 12 100000 300000)
 program_test(worker BROKERS ${durable_brokers})
 program_test(children BROKERS sqlite)
 set(servers ${durable_brokers})
