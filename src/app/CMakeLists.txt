@@ -1,6 +1,7 @@
 target_sources(millrace_objects PRIVATE
   app.cpp
   brokers.cpp
+  dice.cpp
   drivers.cpp
   exec_handlers.cpp
   flags.cpp
@@ -9,8 +10,10 @@ target_sources(millrace_objects PRIVATE
   registry.cpp
   run.cpp
   run_handler.cpp
+  saboteur.cpp
   sandbox.cpp
-  selection.cpp)
+  selection.cpp
+  soloist.cpp)
 
 millrace_dependency(CLI11 TARGETS CLI11::CLI11 DEBIAN libcli11-dev HEADER_ONLY)
 

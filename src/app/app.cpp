@@ -51,6 +51,10 @@ void App::add_job(const std::string& name, detail::Callable callable, HandleOpti
     registry_->add_handler(name, std::move(callable), {});
 }
 
+void App::add_schedule(const std::string& job, const std::string& cron, detail::Body&& body, ScheduleOptions options) {
+    registry_->add_schedule(job, cron, body, std::move(options));
+}
+
 void App::send_job(const std::string& job, detail::Body&& body, const PublishOptions& options) const {
     body.quote_text();
     Access::send(Access::make<Queue>(registry_->job_queue(job)), std::move(body), options);

@@ -4,10 +4,10 @@
 #include <limits>
 
 #include "app/sandbox.hpp"
-#include "app/selection.hpp"
+#include "app/soloist.hpp"
 #include "client/delivery.hpp"
+#include "client/request.hpp"
 #include "core/access.hpp"
-#include "runtime/supervisor.hpp"
 
 namespace millrace::test {
 namespace {
@@ -32,92 +32,91 @@ driver::Address tap_of(const detail::Route& topic) {
 
 }  // namespace
 
-/// Plays every thread of a worker in turn.
 class Harness::State {
 public:
-    explicit State(App& app)
-        : sandbox(Access::registry(app)),
-          supervisor(detail::select(sandbox.registry().plans(), {}, Only::all), {.grace = {}}) {
+    /// When something will next happen.
+    struct Next {
+        Instant work = never, tick = never;
+
+        Instant any() const { return std::min(work, tick); }
+    };
+
+    State(App& app, const std::shared_ptr<detail::Dice>& dice) : sandbox(Access::registry(app), dice) {
+        worker = std::make_unique<detail::Soloist>(sandbox);
         for (const auto& plan : sandbox.registry().plans()) {
             const auto& route = *plan->route;
             if (route.kind == detail::HandleKind::topic) route.connection->destination(tap_of(route)).prepare();
         }
-        for (const auto& subscription : supervisor.subscriptions()) subscription->open();
-        supervisor.step(sandbox.now());
-        if (const auto error = supervisor.error()) throw Error{*error};
-        for_each_thread_hook([](const detail::ThreadHook& hook, int slot) {
-            if (hook.init) hook.init(slot);
-        });
     }
 
-    State(const State&) = delete;
-    State& operator=(const State&) = delete;
-
-    ~State() {
-        supervisor.stop(sandbox.now());
-        supervisor.step(sandbox.now());
-        for_each_thread_hook([](const detail::ThreadHook& hook, int slot) {
-            if (hook.fini) hook.fini(slot);
-        });
-    }
-
-    /// Works until nothing more can happen at this time, and says when something next will.
-    Instant settle(int& rounds) {
+    /// Works until nothing more can happen at this time.
+    Next settle(int& rounds) {
+        auto* saboteur = sandbox.saboteur();
         while (true) {
             if (++rounds > max_rounds) {
                 throw Error{ErrorCode::timeout,
                             "the app never comes to rest: a handler keeps releasing, retrying or "
                             "publishing; use advance() to run it for a set time"};
             }
+            if (sandbox.crashed()) restart();
+            auto& supervisor = worker->supervisor();
             const auto next_delayed = sandbox.tick();
             const auto next_step = supervisor.step(sandbox.now());
-            bool worked = false;
-            for (const auto& subscription : supervisor.subscriptions()) {
-                for (int slot = 0; slot < subscription->plan().settings.concurrency; ++slot) {
-                    worked = subscription->work(slot, tasks_at_a_time) > 0 || worked;
-                }
-            }
+            const auto next_tick = supervisor.step_schedules(sandbox.now());
+            const bool delivered = saboteur != nullptr && saboteur->deliver();
+            const bool worked = worker->work(saboteur != nullptr ? 1 : tasks_at_a_time);
             const bool rung = supervisor.alarm().wait_until({});
-            if (!worked && !rung) return std::min({next_delayed, next_step, sandbox.tick()});
+            if (delivered || worked || rung || sandbox.crashed()) continue;
+            return {std::min({next_delayed, next_step, sandbox.tick()}), next_tick};
+        }
+    }
+
+    /// Moves the clock on to `end`, or until it is `done`.
+    void advance(Instant end, const std::function<bool()>& done) {
+        while (true) {
+            int rounds = 0;
+            const auto next = settle(rounds);
+            if (sandbox.now() >= end || done()) return;
+            sandbox.move_clock_to(std::min(next.any(), end));
         }
     }
 
     detail::Sandbox sandbox;
-    detail::Supervisor supervisor;
+    std::unique_ptr<detail::Soloist> worker;
 
 private:
     static constexpr std::size_t tasks_at_a_time = 64;
 
-    template <class Visit>
-    void for_each_thread_hook(Visit visit) const {
-        for (const auto& subscription : supervisor.subscriptions()) {
-            for (int slot = 0; slot < subscription->plan().settings.concurrency; ++slot) {
-                for (const auto& hook : subscription->plan().thread_hooks) visit(hook, slot);
-            }
-        }
+    void restart() {
+        worker.reset();
+        sandbox.saboteur()->revive();
+        worker = std::make_unique<detail::Soloist>(sandbox);
     }
 };
 
-Harness::Harness(App& app) : state_(std::make_unique<State>(app)) {}
+Harness::Harness(App& app) : state_(std::make_unique<State>(app, nullptr)) {}
+Harness::Harness(App& app, const Simulation& simulation) : state_(std::make_unique<State>(app, simulation.dice_)) {}
 Harness::~Harness() = default;
 
 void Harness::run() { advance({}); }
 
 void Harness::advance(Duration time) {
-    const auto end = after(state_->sandbox.now(), time);
-    while (true) {
-        int rounds = 0;
-        const auto next = state_->settle(rounds);
-        if (state_->sandbox.now() >= end) return;
-        state_->sandbox.move_clock_to(std::min(next, end));
-    }
+    state_->advance(after(state_->sandbox.now(), time), [] { return false; });
 }
 
 void Harness::drain() {
     int rounds = 0;
-    for (auto next = state_->settle(rounds); next != never; next = state_->settle(rounds)) {
-        state_->sandbox.move_clock_to(next);
+    for (auto next = state_->settle(rounds); next.work != never; next = state_->settle(rounds)) {
+        state_->sandbox.move_clock_to(next.any());
     }
+}
+
+Message Harness::send_request(std::string_view name, detail::Body&& body, Duration timeout,
+                              const PublishOptions& options) {
+    const auto route = state_->sandbox.registry().find(name)->route();
+    const detail::Request request{*route, body, timeout, options};
+    state_->advance(after(state_->sandbox.now(), timeout), [&] { return request.answered(); });
+    return request.reply_now();
 }
 
 Duration Harness::elapsed() const { return state_->sandbox.elapsed(); }
@@ -133,7 +132,7 @@ std::vector<Message> Harness::dead_letters(std::string_view name) const {
     return look(*route, route->dead_letters().address().name);
 }
 
-Health Harness::health() const { return state_->supervisor.health(); }
+Health Harness::health() const { return state_->worker->supervisor().health(); }
 
 Handle Harness::handle(std::string_view name) const {
     return Access::make<Queue>(state_->sandbox.registry().find(name));

@@ -101,6 +101,16 @@ void Registry::add_batch_handler(const std::string& handle, Callable callable, B
     add_handler(handle, std::move(callable), {.name = std::move(options.name), .event = std::move(options.event)});
 }
 
+void Registry::add_schedule(const std::string& job, std::string_view cron, Body& value, ScheduleOptions options) {
+    const std::scoped_lock lock{mutex_};
+    try {
+        job_queue(job);
+        entries_[job].schedules.emplace_back(cron, value, std::move(options));
+    } catch (const Error& error) {
+        mistakes_.push_back(error.with_context(fmt::format("schedule {} of {}", quote(cron), quote(job))));
+    }
+}
+
 void Registry::add_thread_hook(const std::string& handle, ThreadHook hook) {
     const std::scoped_lock lock{mutex_};
     entries_[handle].thread_hooks.push_back(std::move(hook));
@@ -237,6 +247,7 @@ std::shared_ptr<const Plan> Registry::plan(const std::string& name, const Entry&
         .queue = route->readable() ? route->source().address().queue_name() : "",
         .settings = settings,
         .handlers = entry.handlers,
+        .schedules = entry.schedules,
         .middleware = middleware_,
         .error_hooks = error_hooks_,
         .thread_hooks = entry.thread_hooks,

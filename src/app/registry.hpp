@@ -25,6 +25,7 @@ public:
         HandleOptions options;
         std::vector<Handler> handlers;
         std::optional<BatchOptions> batching;
+        std::vector<Schedule> schedules;
         std::vector<ThreadHook> thread_hooks;
 
         // For a handle that came from `connect`: the user's own, and where it led.
@@ -40,6 +41,7 @@ public:
     void adopt(const std::string& name, const std::shared_ptr<Endpoint>& endpoint, HandleOptions options);
     void add_handler(const std::string& handle, Callable callable, HandlerOptions options);
     void add_batch_handler(const std::string& handle, Callable callable, BatchOptions options);
+    void add_schedule(const std::string& job, std::string_view cron, Body& value, ScheduleOptions options);
     void add_thread_hook(const std::string& handle, ThreadHook hook);
     void add_middleware(Middleware middleware);
     void add_error_hook(ErrorHook hook);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "app/registry.hpp"
+#include "app/saboteur.hpp"
 #include "drivers/memory/store.hpp"
 
 namespace millrace::detail {
@@ -14,13 +15,17 @@ namespace millrace::detail {
 /// While it exists, every URL of an app leads to an empty broker in memory, on a clock that only moves when told.
 class Sandbox {
 public:
-    /// Throws if the app is in one already.
-    explicit Sandbox(std::shared_ptr<Registry> registry);
+    /// Throws if the app is in one already. With dice, its brokers are unreliable, and its log goes to their record.
+    explicit Sandbox(std::shared_ptr<Registry> registry, const std::shared_ptr<Dice>& dice = nullptr);
     Sandbox(const Sandbox&) = delete;
     Sandbox& operator=(const Sandbox&) = delete;
     ~Sandbox();
 
     const Registry& registry() const { return *registry_; }
+
+    /// Null unless it has dice.
+    Saboteur* saboteur() const { return saboteur_.get(); }
+    bool crashed() const { return saboteur_ && saboteur_->crashed(); }
 
     Instant now() const;
     Duration elapsed() const;
@@ -41,6 +46,7 @@ private:
 
     const std::shared_ptr<Registry> registry_;
     const std::shared_ptr<VirtualClock> clock_;
+    const std::shared_ptr<Saboteur> saboteur_;
     std::mutex mutex_;
     std::map<std::string, Broker> brokers_;  // One for each URL, so that the same name on two stays two queues.
 };

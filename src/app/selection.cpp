@@ -16,12 +16,14 @@ bool is_allowed(const Plan& plan, Only only) {
     return only == Only::all || (plan.route->kind == HandleKind::job) == (only == Only::jobs);
 }
 
+bool has_work(const Plan& plan) { return !plan.handlers.empty() || !plan.schedules.empty(); }
+
 void check_chosen(const Plans& plans, const std::string& handle, Only only) {
     std::vector<std::string_view> names;
     for (const auto& plan : plans) {
-        if (!plan->handlers.empty()) names.emplace_back(plan->name);
+        if (has_work(*plan)) names.emplace_back(plan->name);
         if (plan->name != handle) continue;
-        if (plan->handlers.empty()) refuse(fmt::format("handle {} has no handler to run", quote(handle)));
+        if (!has_work(*plan)) refuse(fmt::format("handle {} has no handler to run", quote(handle)));
         if (is_allowed(*plan, only)) return;
         refuse(fmt::format("handle {} is {}, and this worker runs only {}", quote(handle),
                            only == Only::jobs ? "not a job" : "a job", only == Only::jobs ? "jobs" : "messaging"));
@@ -44,7 +46,7 @@ Plans select(Plans plans, const Names& handles, Only only) {
     for (const auto& handle : handles) check_chosen(plans, handle, only);
     std::erase_if(plans, [&](const auto& plan) {
         const bool chosen = handles.empty() || std::ranges::find(handles, plan->name) != handles.end();
-        return plan->handlers.empty() || !chosen || !is_allowed(*plan, only);
+        return !has_work(*plan) || !chosen || !is_allowed(*plan, only);
     });
     if (plans.empty()) {
         refuse(only == Only::jobs ? "there is nothing to run: the app has no job; add one with app.job()"

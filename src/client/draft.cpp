@@ -57,11 +57,11 @@ void Draft::lay_out(Body& body, const PublishOptions& options) {
                            .tombstone = body.is_tombstone()},
                 .delay = std::max(options.delay, Duration{})};
     add_headers(options.headers);
+    Trace::add_to(headers_);
     if (const auto* forwarded = body.forwarded()) {
         message_.record.key = first_of(options.key, forwarded->key());
-        add_forwarded_headers(*forwarded);
+        add_forwarded_headers(*forwarded, options.headers.size());
     }
-    Trace::add_to(headers_);
     add_job_options(options.priority, options.unique, options.unique_for);
     message_.record.headers = headers_;
     choose_destination(!options.routing_key.empty());
@@ -123,11 +123,12 @@ void Draft::add_headers(const Headers& headers) {
     }
 }
 
-void Draft::add_forwarded_headers(const Message& forwarded) {
-    const auto given = static_cast<std::ptrdiff_t>(headers_.size());
+void Draft::add_forwarded_headers(const Message& forwarded, std::size_t given) {
+    const bool traced = headers_.size() > given;
     for (const auto& header : Access::incoming(forwarded).record.headers) {
-        const bool replaced = std::ranges::binary_search(headers_.begin(), headers_.begin() + given, header.name, {},
-                                                         &driver::Header::name);
+        const bool replaced =
+            std::ranges::binary_search(std::span{headers_}.first(given), header.name, {}, &driver::Header::name) ||
+            (traced && Trace::is_its_header(header.name));
         if (!replaced && !marks::is_ours(header.name)) headers_.push_back(header);
     }
 }

@@ -43,7 +43,7 @@ private:
     void add_job_options(int priority, std::string_view unique, Duration unique_for);
     void check_job_options(const driver::Capabilities& capabilities) const;
     void add_headers(const Headers& headers);
-    void add_forwarded_headers(const Message& forwarded);
+    void add_forwarded_headers(const Message& forwarded, std::size_t given);
     void choose_destination(bool routed);
     void check_limits() const;
     [[noreturn]] void refuse(ErrorCode code, const std::string& why) const;

@@ -28,6 +28,8 @@ bool can_travel(std::string_view value) {
 
 }  // namespace
 
+bool Trace::is_its_header(std::string_view name) { return lower(name) == parent_header || lower(name) == state_header; }
+
 bool Trace::is_valid(std::string_view traceparent) {
     if (!can_travel(traceparent)) return false;
     const auto parts = split(traceparent, '-');

@@ -27,6 +27,7 @@ public:
         if (current != nullptr) current->add(headers);
     }
 
+    static bool is_its_header(std::string_view name);
     static bool is_valid(std::string_view traceparent);
 
 private:

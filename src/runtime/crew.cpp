@@ -12,12 +12,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void open_with_patience(Subscription& subscription) {
-    const auto stopping = subscription.station().stopping();
+/// Schedules go by the wall clock, which may be set while we sleep.
+constexpr auto longest_scheduled_sleep = 30s;
+
+void open_with_patience(const std::stop_token& stopping, const std::function<bool()>& open) {
     std::mutex mutex;
     std::condition_variable_any interrupted;
-    for (Duration pause = 100ms; !stopping.stop_requested() && !subscription.open();
-         pause = std::min<Duration>(2 * pause, 2s)) {
+    for (Duration pause = 100ms; !stopping.stop_requested() && !open(); pause = std::min<Duration>(2 * pause, 2s)) {
         std::unique_lock lock{mutex};
         interrupted.wait_for(lock, stopping, pause, [] { return false; });
     }
@@ -36,6 +37,10 @@ Crew::Crew(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptio
             for (int slot = 0; slot < concurrency; ++slot) {
                 slots_.emplace_back(&Crew::serve, this, std::ref(*subscription), slot, std::ref(at_work));
             }
+        }
+        for (const auto& timetable : supervisor_.timetables()) {
+            ++slots_alive_;
+            slots_.emplace_back(&Crew::open, this, std::ref(*timetable));
         }
         supervising_ = std::thread{&Crew::supervise, this};
     } catch (const std::system_error& error) {
@@ -56,7 +61,7 @@ void Crew::serve(Subscription& subscription, int slot, std::atomic<int>& slots_a
     auto hook = plan.thread_hooks.begin();
     while (hook != plan.thread_hooks.end() && call_hook(plan, hook->init, slot, "init")) ++hook;
     if (hook == plan.thread_hooks.end()) {
-        if (slot == 0) open_with_patience(subscription);
+        if (slot == 0) open_with_patience(supervisor_.stop_token(), [&] { return subscription.open(); });
         while (subscription.station().wait_for_task()) subscription.work(slot);
     }
     if (--slots_at_work == 0) {
@@ -64,6 +69,14 @@ void Crew::serve(Subscription& subscription, int slot, std::atomic<int>& slots_a
         if (!subscription.close(supervisor_.deadline())) supervisor_.fail(clock_.now(), plan.name, std::nullopt);
     }
     while (hook != plan.thread_hooks.begin()) call_hook(plan, (--hook)->fini, slot, "fini");
+    --slots_alive_;
+    supervisor_.alarm().ring();
+}
+
+void Crew::open(Timetable& timetable) {
+    open_with_patience(supervisor_.stop_token(), [&, first = true]() mutable {
+        return supervisor_.open(timetable, std::exchange(first, false));
+    });
     --slots_alive_;
     supervisor_.alarm().ring();
 }
@@ -82,8 +95,12 @@ bool Crew::call_hook(const Plan& plan, const std::function<void(int)>& hook, int
 
 void Crew::supervise() {
     bool begun = false;
-    while (slots_alive_ > 0) {
-        const auto next = supervisor_.step(clock_.now());
+    while (true) {
+        auto next = supervisor_.step(clock_.now());
+        if (slots_alive_ == 0 && supervisor_.stop_token().stop_requested()) break;
+        if (const auto tick = supervisor_.step_schedules(clock_.now()); tick != never) {
+            next = std::min({next, tick, deadline_in(longest_scheduled_sleep)});
+        }
         if (supervisor_.begun() && !std::exchange(begun, true)) announce();
         supervisor_.alarm().wait_until(std::min(next, supervisor_.step_log(clock_.now())));
     }

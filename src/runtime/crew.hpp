@@ -13,7 +13,8 @@
 
 namespace millrace::detail {
 
-/// The threads of a worker: one for each slot, and one that steps the supervisor. Destroying it stops and joins them.
+/// The threads of a worker: one for each slot, one that opens each timetable, and one that steps the supervisor.
+/// Destroying it stops and joins them.
 class Crew {
 public:
     /// Waits for the app's open publishes, and throws Error if one is not confirmed.
@@ -47,6 +48,7 @@ public:
 private:
     void supervise();
     void serve(Subscription& subscription, int slot, std::atomic<int>& slots_at_work);
+    void open(Timetable& timetable);
     bool call_hook(const Plan& plan, const std::function<void(int)>& hook, int slot, std::string_view which);
     void announce();
 

@@ -11,6 +11,7 @@
 
 #include "client/endpoint.hpp"
 #include "core/log.hpp"
+#include "runtime/schedule.hpp"
 #include "runtime/settings.hpp"
 
 namespace millrace::detail {
@@ -36,6 +37,7 @@ struct Plan {
     std::string queue;  ///< The name of the one that it reads.
     Settings settings;
     std::vector<Handler> handlers;
+    std::vector<Schedule> schedules;
     std::vector<Middleware> middleware;
     std::vector<ErrorHook> error_hooks;
     std::vector<ThreadHook> thread_hooks;

@@ -11,14 +11,8 @@
 #include "runtime/verdict.hpp"
 
 namespace millrace::detail {
-namespace {
 
 using namespace std::chrono_literals;
-
-/// Short, because a worker cannot stop in the middle of one.
-constexpr auto open_timeout = 5s;
-
-}  // namespace
 
 Subscription::Subscription(std::shared_ptr<const Plan> plan, const Terms& terms)
     : plan_(std::move(plan)),

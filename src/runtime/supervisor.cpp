@@ -23,17 +23,47 @@ constexpr Duration time_to_close = 500ms;
 }  // namespace
 
 Supervisor::Supervisor(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptions& options)
-    : grace_(std::clamp<Duration>(options.grace, 0s, std::chrono::years{100})) {
+    : grace_(std::clamp<Duration>(options.grace, 0s, std::chrono::years{100})), log_(plans.front()->log) {
     terms_.drain = options.drain;
     if (options.max_jobs) terms_.attempts_left = std::make_shared<std::atomic<std::uint64_t>>(*options.max_jobs);
-    for (const auto& plan : plans) subscriptions_.push_back(std::make_unique<Subscription>(plan, terms_));
+    for (const auto& plan : plans) {
+        if (!plan->handlers.empty()) subscriptions_.push_back(std::make_unique<Subscription>(plan, terms_));
+        if (!plan->schedules.empty() && !options.drain) {
+            timetables_.push_back(std::make_unique<Timetable>(plan, terms_.alarm));
+        }
+    }
     if (options.drain) drain_.emplace();
+}
+
+bool Supervisor::open(Timetable& timetable, bool first_try) {
+    const auto& plan = timetable.plan();
+    bool settled = true;
+    try {
+        timetable.open(deadline_in(open_timeout));
+    } catch (const Error& error) {
+        settled = !error.retryable();
+        if (settled) {
+            fail(plan.route->connection->clock().now(), plan.name, error);
+        } else if (first_try) {
+            log().write(LogLevel::warning, plan.name, fmt::format("cannot schedule: {}; trying again", error.what()));
+        }
+    }
+    if (first_try) ++timetables_tried_;
+    alarm().ring();
+    return settled;
 }
 
 Instant Supervisor::step(Instant now) {
     stepping_since_ = Clock{}.now();
     const auto next = step_all(now);
     stepping_since_ = never;
+    return next;
+}
+
+Instant Supervisor::step_schedules(Instant now) {
+    auto next = never;
+    if (!begun_ || stopping()) return next;
+    for (const auto& timetable : timetables_) next = std::min(next, timetable->step(now));
     return next;
 }
 
@@ -45,13 +75,15 @@ Instant Supervisor::step_log(Instant now) {
 }
 
 Instant Supervisor::step_all(Instant now) {
-    if (stopping() && !std::exchange(told_to_stop_, true)) {
+    if (stopping() && told_to_stop_.request_stop()) {
         for (const auto& subscription : subscriptions_) subscription->station().stop();
     }
-    if (told_to_stop_ && now >= grace_ends_.load() && !std::exchange(grace_over_, true)) end_grace(now);
+    if (told_to_stop_.stop_requested() && now >= grace_ends_.load() && !std::exchange(grace_over_, true))
+        end_grace(now);
 
     // Asked first, so that the steps below have reported any refusal by the time that we begin.
-    const bool all_tried = !begun_ && std::ranges::all_of(subscriptions_, &Subscription::has_tried);
+    const bool all_tried = !begun_ && timetables_tried_ == timetables_.size() &&
+                           std::ranges::all_of(subscriptions_, &Subscription::has_tried);
     auto next = grace_over_ ? never : grace_ends_.load();
     for (const auto& subscription : subscriptions_) {
         const auto step = subscription->step(now);

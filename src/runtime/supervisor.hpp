@@ -8,10 +8,12 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include "runtime/drain.hpp"
 #include "runtime/subscription.hpp"
+#include "runtime/timetable.hpp"
 
 namespace millrace::detail {
 
@@ -26,11 +28,18 @@ public:
     Supervisor(const std::vector<std::shared_ptr<const Plan>>& plans, const RunOptions& options);
 
     std::span<const std::unique_ptr<Subscription>> subscriptions() const { return subscriptions_; }
+    std::span<const std::unique_ptr<Timetable>> timetables() const { return timetables_; }
     Alarm& alarm() const { return *terms_.alarm; }
-    Log& log() const { return *subscriptions_.front()->plan().log; }
+    Log& log() const { return *log_; }
+
+    /// Blocks. False if the broker is out of reach and it is worth calling again.
+    bool open(Timetable& timetable, bool first_try);
 
     /// Returns when it next needs to be called.
     Instant step(Instant now);
+
+    /// The same for the schedules.
+    Instant step_schedules(Instant now);
 
     /// The same for the log's summaries, which go by the system's clock.
     Instant step_log(Instant now);
@@ -45,6 +54,9 @@ public:
 
     /// Whether every handle has tried its broker, and been allowed to fetch.
     bool begun() const { return begun_; }
+
+    /// Fires at the first step after `stop`.
+    std::stop_token stop_token() const { return told_to_stop_.get_token(); }
 
     /// When it must have ended; `never` until it is stopping.
     Instant deadline() const;
@@ -62,9 +74,13 @@ private:
     void end_grace(Instant now);
 
     const Duration grace_;
+    const std::shared_ptr<Log> log_;
     Terms terms_;
     std::vector<std::unique_ptr<Subscription>> subscriptions_;
+    std::vector<std::unique_ptr<Timetable>> timetables_;
 
+    std::atomic<std::size_t> timetables_tried_ = 0;
+    std::stop_source told_to_stop_;
     std::atomic<bool> begun_ = false;
     std::atomic<Instant> grace_ends_ = never;
     std::atomic<Instant> stepping_since_ = never;  // By the system's clock.
@@ -75,7 +91,7 @@ private:
 
     // For the stepping thread only.
     std::optional<Drain> drain_;
-    bool told_to_stop_ = false, grace_over_ = false;
+    bool grace_over_ = false;
 };
 
 }  // namespace millrace::detail

@@ -8,6 +8,9 @@
 
 namespace millrace::detail {
 
+/// For one try at opening a handle. Short, because a worker cannot stop in the middle of one.
+inline constexpr std::chrono::seconds open_timeout{5};
+
 /// What all the handles of one worker share.
 struct Terms {
     bool drain = false;

@@ -3,3 +3,6 @@ millrace_test_program(behaviour
   LIBRARIES conformance_fixture)
 target_compile_definitions(behaviour_test PRIVATE MILLRACE_DOCS="${PROJECT_SOURCE_DIR}/docs")
 millrace_broker_test(behaviour PROGRAM behaviour_test BROKERS memory ${durable_brokers})
+
+millrace_test_program(ticks SOURCES ticks_test.cpp LIBRARIES conformance_fixture)
+millrace_broker_test(ticks PROGRAM ticks_test BROKERS activemq kafka sqlite sqs rabbitmq3 SLOW)

@@ -42,6 +42,7 @@ program_test(crash BROKERS rabbitmq3 rabbitmq4 SLOW)
 program_test(crash ${short_sessions})
 if(MILLRACE_BUILD_EXAMPLES)
   program_test(examples BROKERS ${durable_brokers})
+  program_test(harness_examples BROKERS sqlite)
 endif()
 
 add_test(NAME manual COMMAND ${MILLRACE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py)

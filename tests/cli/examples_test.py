@@ -1,10 +1,11 @@
 """The examples do what the manual says, on a real broker."""
 
 import re
+import json
 import unittest
 from pathlib import Path
 
-from programs import BUILD, ProgramTest
+from programs import BROKER, BUILD, ProgramTest
 
 
 class Examples(ProgramTest):
@@ -68,12 +69,23 @@ class Examples(ProgramTest):
         self.assertEqual(self.receive(self.name + "orders.dead", 1), [b"[]"])
         self.assertEqual(self.receive(self.name + "amounts.dead", 1), [b"x"])
 
-    def test_mapping(self):
-        order = '{"id":7,"state":"paid","items":[{"sku":"tea","qty":2}]}'
-        self.assertEqual(self.example("mapping"), [order, "tea", "2", '"new"', '"paid"', "21 C"])
+    def test_batches(self):
+        self.millrace("publish", self.name, stdin=b'{"sensor":"a","degrees":20}\n{"sensor":"b","degrees":-300}')
+        self.assertEqual(self.example("batches", *self.own_queue("readings")), ["stored a"])
+        self.assertEqual(self.receive(self.name + ".dead", 1), [b'{"sensor":"b","degrees":-300}'])
 
-    def test_testing(self):
-        self.assertEqual(self.example("testing"), ["add gave 42", "6 attempts in 341 s: the bank is down"])
+    def test_replies(self):
+        refused = BROKER in ("kafka", "sqs")
+        self.assertEqual(self.example("replies", code=int(refused)), [] if refused else ["it costs 420 cents"])
+
+    def test_tracing(self):
+        trace = "0af7651916cd43dd8448eb211c80319c"
+        self.millrace("publish", self.name, "{}", "--header", f"traceparent=00-{trace}-b7ad6b7169203331-01")
+        lines = self.example("tracing", *self.own_queue("order"), "--set", f"ship.destination={self.name}s")
+        spans = [json.loads(line)["resourceSpans"][0]["scopeSpans"][0]["spans"][0] for line in lines]
+        order, ship = sorted(spans, key=lambda span: span["name"])
+        self.assertEqual((order["traceId"], order["parentSpanId"]), (trace, "b7ad6b7169203331"))
+        self.assertEqual((ship["traceId"], ship["parentSpanId"]), (trace, order["spanId"]))
 
 
 if __name__ == "__main__":

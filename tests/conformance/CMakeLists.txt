@@ -5,7 +5,7 @@ target_compile_options(conformance_fixture PRIVATE -O0)
 target_link_libraries(conformance_fixture PUBLIC millrace::millrace GTest::gmock)
 
 millrace_test_program(conformance
-  SOURCES messages_test.cpp order_test.cpp workers_test.cpp
+  SOURCES features_test.cpp messages_test.cpp order_test.cpp workers_test.cpp
   LIBRARIES conformance_fixture)
 millrace_broker_test(conformance PROGRAM conformance_test BROKERS memory ${durable_brokers})
 millrace_broker_test(conformance PROGRAM conformance_test BROKERS rabbitmq3 rabbitmq4 QUERY queue_type=quorum)
