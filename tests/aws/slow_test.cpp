@@ -136,7 +136,7 @@ TEST_F(Slowly, TheLongestPollBringsALateMessageAndOneThatIsNeverAnsweredIsDroppe
     std::this_thread::sleep_for(20s);
     EXPECT_THAT(log.now(), Not(Contains(HasSubstr("no answer"))));
     EXPECT_THAT(seen.await(2), ElementsAre("late", "after the silence"));
-    EXPECT_THAT(log.now(), Contains(HasSubstr("no answer in 30s")).Times(1));
+    EXPECT_THAT(log.now(), Contains(HasSubstr("no answer in 25s")).Times(1));
     EXPECT_EQ(stop(worker), 0);
 }
 
