@@ -6,9 +6,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstdint>
+#include <deque>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -65,7 +68,20 @@ public:
     void freeze() { set_frozen(true); }
     void thaw() { set_frozen(false); }
 
+    /// Whatever is sent from now on takes this much longer, in each direction.
+    void delay(std::chrono::microseconds time) {
+        const std::scoped_lock lock{mutex_};
+        delay_ = time;
+    }
+
 private:
+    using Clock = std::chrono::steady_clock;
+
+    struct Piece {
+        Clock::time_point due;
+        std::string bytes;
+    };
+
     struct Socket {
         explicit Socket(int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) : fd(descriptor) {
             const int on = 1;
@@ -76,6 +92,7 @@ private:
         Socket& operator=(const Socket&) = delete;
 
         int fd;
+        std::deque<Piece> delayed{};  // Bound for this socket, as is `unsent`.
         std::string unsent{};
         std::size_t received = 0;
     };
@@ -92,13 +109,19 @@ private:
     }
 
     /// Returns false once either side has closed.
-    static bool pass(Socket& from, Socket& to) {
+    bool pass(Socket& from, Socket& to) const {
         if (to.unsent.empty()) {
             std::array<char, 65536> space;
             const auto count = recv(from.fd, space.data(), space.size(), MSG_DONTWAIT);
-            if (count <= 0) return count < 0 && errno == EAGAIN;
-            from.received += count;
-            to.unsent.assign(space.data(), count);
+            if (count <= 0 && to.delayed.empty()) return count < 0 && errno == EAGAIN;
+            if (count > 0) {
+                from.received += count;
+                to.delayed.push_back({Clock::now() + delay_, std::string(space.data(), count)});
+            }
+            for (; !to.delayed.empty() && to.delayed.front().due <= Clock::now(); to.delayed.pop_front()) {
+                to.unsent += to.delayed.front().bytes;
+            }
+            if (to.unsent.empty()) return true;
         }
         const auto count = send(to.fd, to.unsent.data(), to.unsent.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
         if (count > 0) to.unsent.erase(0, count);
@@ -124,26 +147,32 @@ private:
         if (connect(link.server.fd, reinterpret_cast<const sockaddr*>(&target), sizeof target) != 0) links_.pop_back();
     }
 
-    /// Moves what it can, and returns what to wait for.
-    std::vector<pollfd> pump() {
+    /// Moves what it can, returns what to wait for, and brings `until` forward to when more is due.
+    std::vector<pollfd> pump(Clock::time_point& until) {
         const std::scoped_lock lock{mutex_};
         if (frozen_) return {};
         take_connection();
-        links_.remove_if([](Link& link) {
+        links_.remove_if([this](Link& link) {
             return !pass(link.client, link.server) || link.client.received > link.allowance.value_or(SIZE_MAX) ||
                    !pass(link.server, link.client);
         });
         std::vector<pollfd> events{{listener_.fd, POLLIN, 0}};
         for (const auto& link : links_) {
             events.insert(events.end(), {watch(link.client, link.server), watch(link.server, link.client)});
+            for (const auto* to : {&link.client, &link.server}) {
+                if (to->unsent.empty() && !to->delayed.empty()) until = std::min(until, to->delayed.front().due);
+            }
         }
         return events;
     }
 
     // A socket that `cut` closes stays open to its peer until this wait ends, so the wait is short.
     void turn() {
-        auto events = pump();
-        poll(events.data(), events.size(), 5);
+        auto until = Clock::now() + std::chrono::milliseconds{5};
+        auto events = pump(until);
+        const std::chrono::nanoseconds wait = std::max(until - Clock::now(), Clock::duration{});
+        const timespec timeout{.tv_sec = 0, .tv_nsec = wait.count()};
+        ppoll(events.data(), events.size(), &timeout, nullptr);
     }
 
     const std::uint16_t target_port_;
@@ -152,6 +181,7 @@ private:
     mutable std::mutex mutex_;
     std::list<Link> links_;
     std::optional<std::size_t> next_allowance_;
+    std::chrono::microseconds delay_{};
     int connections_ = 0;
     bool frozen_ = false;
     std::jthread thread_;
