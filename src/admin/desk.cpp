@@ -1,15 +1,22 @@
 #include "admin/desk.hpp"
 
 #include "admin/findings.hpp"
-#include "admin/hex.hpp"
 #include "admin/page.hpp"
 #include "client/count.hpp"
 #include "client/endpoint.hpp"
 #include "core/access.hpp"
+#include "core/digits.hpp"
+#include "core/refuse.hpp"
 #include "core/text.hpp"
 
 namespace millrace::admin {
 namespace {
+
+std::string bytes_in(std::string_view hex) {
+    auto bytes = from_hex(hex);
+    if (!bytes) refuse("an id or reason is not hexadecimal");
+    return std::move(*bytes);
+}
 
 /// Shorter than a one-off call's, so that the page soon shows an outage, and Ctrl-C need not wait one out.
 constexpr auto console_patience = std::chrono::seconds{3};
@@ -26,10 +33,10 @@ struct Choice {
         const auto time = [](auto ms) {
             return ms ? std::optional{Timestamp{Timestamp::duration{*ms}}} : std::nullopt;
         };
-        Filter filter{.match = match, .since = time(since), .until = time(until), .reason = from_hex(reason)};
+        Filter filter{.match = match, .since = time(since), .until = time(until), .reason = bytes_in(reason)};
         if (!ids) return filter;
         if (ids->empty()) refuse("no letter is chosen");
-        for (const auto& id : *ids) filter.ids.push_back(from_hex(id));
+        for (const auto& id : *ids) filter.ids.push_back(bytes_in(id));
         return filter;
     }
 };

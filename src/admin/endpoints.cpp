@@ -24,13 +24,15 @@ Response liveness(const Health& health) {
     return {Status::unavailable, why.empty() ? "the worker has failed or stalled; see its log\n" : why};
 }
 
-Response readiness(const Health& health) {
+Response readiness(const detail::Supervisor& supervisor) {
+    const auto health = supervisor.health();
     if (health.ready) return {.body = "ok\n"};
     std::string why;
     for (const auto& handle : health.handles) {
         if (!handle.connected) why += fmt::format("handle {} has no broker\n", quote(handle.name));
     }
-    return {Status::unavailable, why.empty() ? "the worker is stopping\n" : why};
+    if (why.empty()) why = supervisor.deadline() == never ? "a schedule has no broker\n" : "the worker is stopping\n";
+    return {Status::unavailable, why};
 }
 
 class Endpoints {
@@ -55,7 +57,7 @@ private:
     Response answer(const Request& request) {
         if (request.method != "GET") return wrong_method("GET, HEAD");
         if (request.path == "/livez") return liveness(supervisor_.health());
-        if (request.path == "/readyz") return readiness(supervisor_.health());
+        if (request.path == "/readyz") return readiness(supervisor_);
         if (request.path != "/metrics") return {Status::not_found, "the paths are /metrics, /livez and /readyz\n"};
         const auto counts = census_.look();
         return {.body = format_metrics(supervisor_.health(), counts, Clock{}.now()),

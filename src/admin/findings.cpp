@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "admin/hex.hpp"
+#include "core/digits.hpp"
 #include "core/text.hpp"
 
 namespace millrace::admin {

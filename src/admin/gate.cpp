@@ -5,7 +5,7 @@
 #include <openssl/crypto.h>
 #include <openssl/rand.h>
 
-#include "admin/hex.hpp"
+#include "core/digits.hpp"
 #include "core/text.hpp"
 
 namespace millrace::admin {

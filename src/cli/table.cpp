@@ -19,7 +19,7 @@ std::size_t length_of(std::string_view text) { return std::ranges::count_if(text
 /// On a terminal, where some characters take two columns. fmt knows which, and shows it in how much it pads.
 std::size_t width_of(std::string_view text) {
     const auto bytes = text.size();
-    return length_of(text) == bytes ? bytes : (2 * bytes) - fmt::formatted_size("{:{}}", text, bytes);
+    return length_of(text) == bytes ? bytes : (2 * bytes) - fmt::format("{:{}}", text, bytes).size();
 }
 
 std::string cell_of(std::string_view text, std::size_t most) {

@@ -2,6 +2,7 @@ target_sources(millrace_objects PRIVATE
   arena.cpp
   binding.cpp
   body.cpp
+  digits.cpp
   error.cpp
   event_codec.cpp
   file.cpp

@@ -1,17 +1,10 @@
 #include <millrace/json.hpp>
 #include <millrace/message.hpp>
 
-#include <openssl/evp.h>
+#include "core/digits.hpp"
 
 namespace millrace {
 namespace {
-
-std::string base64(std::string_view bytes) {
-    std::string text((bytes.size() + 2) / 3 * 4, '\0');
-    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()),
-                    static_cast<int>(bytes.size()));
-    return text;
-}
 
 /// Writes straight to the text, since a stream handler waits on this for every message.
 class LineWriter {
@@ -27,7 +20,8 @@ public:
         writer_.integer(std::int64_t{letter ? letter->attempts : message.attempt()});
         writer_.field("headers");
         writer_.open("{");
-        for (const auto& [name, value] : message.headers()) is_utf8(name) ? put(name, value) : put(base64(name), value);
+        for (const auto& [name, value] : message.headers())
+            is_utf8(name) ? put(name, value) : put(to_base64(name), value);
         writer_.close("}");
         put_if_any("content_type", message.content_type());
         put_if_any("routing_key", message.routing_key());
@@ -46,7 +40,7 @@ public:
 private:
     /// JSON holds only UTF-8, so other bytes go under NAME_base64.
     void put(std::string_view name, std::string_view bytes) {
-        if (!is_utf8(bytes)) return put(std::string{name} + "_base64", base64(bytes));
+        if (!is_utf8(bytes)) return put(std::string{name} + "_base64", to_base64(bytes));
         writer_.entry(name, path_);
         writer_.string(bytes, path_);
     }

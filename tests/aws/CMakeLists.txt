@@ -4,8 +4,8 @@ millrace_own_target(aws_loopback_only)
 target_compile_options(aws_loopback_only PRIVATE -fno-sanitize=all)
 target_link_options(aws_loopback_only PRIVATE -fno-sanitize=all INTERFACE LINKER:--no-as-needed)
 
-millrace_test(aws_settings INTERNAL SOURCES credentials_test.cpp settings_test.cpp stub.cpp topology_test.cpp
-  LIBRARIES aws_loopback_only)
+millrace_test(aws_settings INTERNAL SOURCES credentials_test.cpp settings_test.cpp signer_test.cpp stub.cpp
+  topology_test.cpp LIBRARIES aws_loopback_only)
 
 millrace_test_program(aws INTERNAL SOURCES consumer_test.cpp fixture.cpp producer_test.cpp slow_test.cpp stub.cpp
   ../conformance/fixture.cpp LIBRARIES aws_loopback_only)

@@ -86,9 +86,13 @@ TEST_F(Receives, HideWhatIsKeptOutsideTheWindowUntilTheyClose) {
         consumer->settle(kafka_test::keeps(std::span{items}.subspan(at)));
     }
     EXPECT_THAT(queue.receive(1, 6s), IsEmpty());
-    consumer->probe(1);
-    EXPECT_TRUE(eventually([&] { return inbox.told().probe == 1; }));
-    EXPECT_EQ(inbox.told().backlog, millrace::driver::Backlog::none);
+    // A poll that was open before a probe cannot answer it for sure, so this asks again as the runtime does.
+    std::uint64_t ticket = 0;
+    EXPECT_TRUE(eventually([&] {
+        const auto told = inbox.told();
+        if (told.probe == ticket) consumer->probe(++ticket);
+        return told.probe > 0 && told.backlog == millrace::driver::Backlog::none;
+    }));
     EXPECT_EQ(inbox.told().items.size(), 2000U);
     EXPECT_TRUE(consumer->close(steady_clock::now() + 30s));
     EXPECT_EQ(queue.stats().ready, 2000U);

@@ -87,7 +87,8 @@ TEST(Environments, WithoutAHomeGetTheUsers) {
 TEST(Urls, ThatCannotWorkAreRefusedWithoutTheirSecrets) {
     for (const char* url : {"sqs:", "sqs://localhost:4566", "sqs://id:hush@r", "sqs://r?endpoint=ftp://h",
                             "sqs://r?endpoint=http://a%3Ahush%40h", "sqs://r?poll_wait=21s", "sqs://r?poll_wait=1.5s",
-                            "sqs://r?envelope=yes", "sqs://r?queue=a%20b", "sqs://r?wait=1s"}) {
+                            "sqs://r?envelope=yes", "sqs://r?queue=a%20b", "sqs://r?wait=1s",
+                            "sqs://r?endpoint=http://h/a:b", "sqs://r?endpoint=http://h/a/../b"}) {
         EXPECT_THAT([&] { settings(url); },
                     testing::AllOf(fails_with(ErrorCode::invalid_argument),
                                    testing::Not(fails_with(ErrorCode::invalid_argument, "hush"))))

@@ -16,4 +16,5 @@ target_sources(millrace_objects PRIVATE
   producer.cpp
   profiles.cpp
   settings.cpp
+  signer.cpp
   topology.cpp)

@@ -100,7 +100,7 @@ Request queue_request(std::string_view action, std::string_view queue_url, std::
     return request;
 }
 
-HttpRequest to_http(Request request, const Settings& settings, const Credentials* credentials) {
+HttpRequest to_http(Request request, const Settings& settings, const Credentials* credentials, Signer& signer) {
     const auto& endpoint = settings.endpoint(request.service);
     HttpRequest http{.url = endpoint.url,
                      .body = std::move(request.body),
@@ -113,11 +113,8 @@ HttpRequest to_http(Request request, const Settings& settings, const Credentials
     } else {
         http.headers = {"Content-Type: application/x-www-form-urlencoded; charset=utf-8"};
     }
-    if (credentials == nullptr) return http;
-    if (!credentials->token.empty()) http.headers.push_back("X-Amz-Security-Token: " + credentials->token);
-    http.scope = fmt::format("{}:{}", settings.region, name_of(request.service));
-    http.key_id = credentials->key_id;
-    http.secret = credentials->secret;
+    if (credentials != nullptr)
+        signer.sign(http, *credentials, settings.region, name_of(request.service), Clock{}.wall());
     return http;
 }
 

@@ -13,16 +13,12 @@
 
 #include "drivers/aws/http.hpp"
 #include "drivers/aws/settings.hpp"
+#include "drivers/aws/signer.hpp"
 
 namespace millrace::aws {
 
 /// The most entries in one send, receive, delete or change of visibility.
 inline constexpr std::size_t batch_size = 10;
-
-struct Credentials {
-    std::string key_id{}, secret{}, token{};
-    std::optional<Timestamp> expires{};
-};
 
 struct Request {
     Service service = Service::sqs;
@@ -39,7 +35,7 @@ Request form_request(Service service, std::string_view action,
 Request queue_request(std::string_view action, std::string_view queue_url, std::string_view members);
 
 /// With null credentials it goes unsigned.
-HttpRequest to_http(Request request, const Settings& settings, const Credentials* credentials);
+HttpRequest to_http(Request request, const Settings& settings, const Credentials* credentials, Signer& signer);
 
 struct Reply {
     std::string body{};

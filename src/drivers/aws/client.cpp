@@ -63,7 +63,8 @@ void Call::start(Instant now) {
     }
     if (!credentials_) return;
     Request request{request_.service, request_.action, std::move(request_.body), request_.patience};
-    transfer_.emplace(client_->http_, to_http(std::move(request), client_->settings_, credentials_.get()));
+    transfer_.emplace(client_->http_,
+                      to_http(std::move(request), client_->settings_, credentials_.get(), client_->signer_));
 }
 
 std::optional<Reply> Call::take(Instant now) {

@@ -85,6 +85,7 @@ private:
     // The I/O thread's own.
     Http http_;
     Keyring keyring_;
+    Signer signer_;
     bool reached_ = false, accepted_ = false;
 
     std::mutex mutex_;  // Guards all below.

@@ -198,7 +198,8 @@ private:
     }
 
     Credentials ask_sts(const Request& request, const Credentials* keys, std::string_view secret) const {
-        const auto reply = read_reply(settings_.fetch(to_http(request, settings_, keys), stop_), Service::sts,
+        Signer signer;
+        const auto reply = read_reply(settings_.fetch(to_http(request, settings_, keys, signer), stop_), Service::sts,
                                       request.action, settings_, {secret});
         if (reply.error) throw Error{reply.error->code(), reply.error->what()};
         return issued_by("STS", xml_fields(reply.body, "Credentials"));

@@ -4,6 +4,8 @@
 #include <millrace/json.hpp>
 
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
 #include <pugixml.hpp>
 
 #include <algorithm>
@@ -46,12 +48,6 @@ bool is_word(std::string_view text, std::string_view others) {
     return std::ranges::all_of(text, [others](char c) { return is_alphanumeric(c) || others.find(c) != npos; });
 }
 
-std::string to_base64(std::string_view bytes) {
-    std::string text((bytes.size() + 2) / 3 * 4, '\0');
-    EVP_EncodeBlock(bytes_of(text), bytes_of(bytes), static_cast<int>(bytes.size()));
-    return text;
-}
-
 std::optional<std::string> from_base64(std::string_view text) {
     const auto digits = text.substr(0, text.find_last_not_of('=') + 1);
     if (digits.empty()) return "";
@@ -63,10 +59,17 @@ std::optional<std::string> from_base64(std::string_view text) {
     return bytes;
 }
 
-std::string sha256_in_base64(std::string_view bytes) {
-    std::string digest(32, '\0');
+std::string sha256(std::string_view bytes) {
+    std::string digest(SHA256_DIGEST_LENGTH, '\0');
     EVP_Digest(bytes.data(), bytes.size(), bytes_of(digest), nullptr, EVP_sha256(), nullptr);
-    return to_base64(digest);
+    return digest;
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view bytes) {
+    std::string digest(SHA256_DIGEST_LENGTH, '\0');
+    HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(bytes), bytes.size(), bytes_of(digest),
+         nullptr);
+    return digest;
 }
 
 void append_field(std::string& form, std::string_view name, std::string_view value) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The encodings that AWS speaks: base64, forms, JSON and XML.
+// The encodings that AWS speaks: base64, digests, forms, JSON and XML.
 
 #include <millrace/detail/json_reader.hpp>
 
@@ -27,10 +27,10 @@ bool is_lawful_text(std::string_view text);
 /// Whether it has only ASCII letters, digits and characters of `others`.
 bool is_word(std::string_view text, std::string_view others);
 
-std::string to_base64(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);
 
-std::string sha256_in_base64(std::string_view bytes);
+std::string sha256(std::string_view bytes);
+std::string hmac_sha256(std::string_view key, std::string_view bytes);
 
 /// Appends `&NAME=VALUE`, with the value percent-encoded.
 void append_field(std::string& form, std::string_view name, std::string_view value);

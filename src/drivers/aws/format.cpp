@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "core/arena.hpp"
+#include "core/digits.hpp"
 #include "core/marks.hpp"
 #include "core/text.hpp"
 
@@ -180,7 +181,7 @@ Entry encode_without(Shed shed, const driver::Outgoing& message, const Shape& sh
         entry.group = std::exchange(record.key, {});
     } else if (shape.fifo) {
         // With no key it is unordered, so it gets a group to itself and holds up no other.
-        entry.group = fmt::format("{}{}", made_up_group, record.key.empty() ? unique : sha256_in_base64(record.key));
+        entry.group = fmt::format("{}{}", made_up_group, record.key.empty() ? unique : to_base64(sha256(record.key)));
     }
 
     Parts parts{record.body, entry.group, unique, {}, std::chrono::ceil<std::chrono::seconds>(message.delay)};

@@ -2,8 +2,14 @@
 
 #include <curl/curl.h>
 
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <new>
+#include <thread>
 #include <utility>
 
 namespace millrace::aws {
@@ -17,6 +23,11 @@ constexpr std::size_t largest_reply = std::size_t{64} << 20U;
 
 constexpr long connect_timeout_ms = 5000;
 constexpr long idle_connections = 128;
+
+/// While this many requests are under way and replies keep coming, they are read this often. A wake-up costs as much as
+/// a request, and AWS takes far longer to answer.
+constexpr std::size_t many_requests = 8;
+constexpr auto gathering = 1ms;
 
 template <class Handle>
 Handle* made(Handle* handle) {
@@ -50,7 +61,6 @@ Http::Transfer::Transfer(Http& http, HttpRequest request)
     handle_ = http.idle_handles_.back();
     http.idle_handles_.pop_back();
 
-    // "Expect:" is left alone, because curl would sign its removal.
     curl_slist* headers = nullptr;
     for (const auto& header : request_.headers) headers = made(curl_slist_append(headers, header.c_str()));
     headers_ = std::shared_ptr<curl_slist>{headers, curl_slist_free_all};
@@ -91,14 +101,8 @@ Http::Transfer::Transfer(Http& http, HttpRequest request)
         set(CURLOPT_CAINFO, request_.ca_file.c_str());
         set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
     }
-    if (!request_.scope.empty()) {
-        set(CURLOPT_AWS_SIGV4, ("aws:amz:" + request_.scope).c_str());
-        set(CURLOPT_USERNAME, request_.key_id.c_str());
-        set(CURLOPT_PASSWORD, request_.secret.c_str());
-    }
     curl_multi_add_handle(http.multi_, handle_);
     http.running_.push_back(this);
-    http.added_ = true;
 }
 
 Http::Transfer::~Transfer() {
@@ -115,22 +119,80 @@ void Http::Transfer::end(std::optional<Error> failure) {
     std::erase(http_->running_, this);
 }
 
-Http::Http() : multi_(make_multi()) { curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, idle_connections); }
+Http::Http()
+    : sockets_(epoll_create1(EPOLL_CLOEXEC), "epoll", "cannot wait for sockets"),
+      bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd", "cannot wait for sockets"),
+      multi_(make_multi()) {
+    const curl_socket_callback on_socket = [](CURL*, curl_socket_t socket, int what, void* self, void*) {
+        static_cast<Http*>(self)->watch(socket, what);
+        return 0;
+    };
+    const curl_multi_timer_callback on_timer = [](CURLM*, long milliseconds, void* self) {
+        static_cast<Http*>(self)->timer_ = milliseconds < 0 ? never : deadline_in(1ms * milliseconds);
+        return 0;
+    };
+    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, idle_connections);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, on_timer);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+    watch(bell_.get(), CURL_POLL_IN);
+}
 
 Http::~Http() {
     for (auto* handle : idle_handles_) curl_easy_cleanup(handle);
     curl_multi_cleanup(multi_);
 }
 
+// A socket that cannot be watched stays silent, and its request ends when its patience does.
+void Http::watch(int socket, int what) {
+    epoll_event event{
+        .events = ((what & CURL_POLL_IN) != 0 ? EPOLLIN : 0U) | ((what & CURL_POLL_OUT) != 0 ? EPOLLOUT : 0U),
+        .data = {.fd = socket}};
+    if (epoll_ctl(sockets_.get(), what == CURL_POLL_REMOVE ? EPOLL_CTL_DEL : EPOLL_CTL_ADD, socket, &event) != 0 &&
+        errno == EEXIST)
+        epoll_ctl(sockets_.get(), EPOLL_CTL_MOD, socket, &event);
+}
+
+void Http::act(int socket, int events) {
+    int running = 0;
+    curl_multi_socket_action(multi_, socket, events, &running);
+}
+
 void Http::run(Instant until) {
-    if (std::exchange(added_, false) && perform()) return;
+    if (timer_ <= steady_clock::now()) {
+        timer_ = never;
+        act(CURL_SOCKET_TIMEOUT, 0);
+        if (take_ended()) return;
+    }
+    until = std::min(until, timer_);
     for (const auto* transfer : running_) until = std::min(until, transfer->heard_ + transfer->request_.patience);
+    if (running_.size() >= many_requests) std::this_thread::sleep_until(std::min(until, gather_until_));
+
     const auto start = steady_clock::now();
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(std::clamp(until, start, start + 1h) - start);
-    curl_multi_poll(multi_, nullptr, 0, static_cast<int>(wait.count()), nullptr);
-    perform();
+    std::array<epoll_event, 128> ready;  // NOLINT(*-member-init): written before it is read
+    const int count = epoll_wait(sockets_.get(), ready.data(), ready.size(), static_cast<int>(wait.count()));
+    if (count < 0) return;  // A signal, or the process was suspended: its replies may be waiting.
+    for (int i = 0; i < count; ++i) {
+        const auto has = [events = ready.at(i).events](std::uint32_t any, int flag) {
+            return (events & any) != 0 ? flag : 0;
+        };
+        if (ready.at(i).data.fd == bell_.get()) {
+            bell_.drain();
+        } else {
+            // Reading finds what came before a hang-up, and then the reason for it.
+            act(ready.at(i).data.fd,
+                has(EPOLLIN | EPOLLERR | EPOLLHUP, CURL_CSELECT_IN) | has(EPOLLOUT, CURL_CSELECT_OUT));
+        }
+    }
 
     const auto now = steady_clock::now();
+    if (take_ended()) gather_until_ = now + gathering;
+    if (std::cmp_less(count, ready.size())) end_silent(now);
+}
+
+void Http::end_silent(Instant now) {
     for (auto i = running_.size(); i-- > 0;) {
         const auto patience = running_[i]->request_.patience;
         if (now - running_[i]->heard_ < patience) continue;
@@ -138,9 +200,8 @@ void Http::run(Instant until) {
     }
 }
 
-bool Http::perform() {
+bool Http::take_ended() {
     int count = 0;
-    curl_multi_perform(multi_, &count);
     bool any_ended = false;
     while (const auto* message = curl_multi_info_read(multi_, &count)) {
         char* transfer = nullptr;
@@ -151,7 +212,7 @@ bool Http::perform() {
     return any_ended;
 }
 
-void Http::wake() { curl_multi_wakeup(multi_); }
+void Http::wake() const { eventfd_write(bell_.get(), 1); }
 
 HttpReply fetch(HttpRequest request, const std::stop_token& stop) {
     Http http;

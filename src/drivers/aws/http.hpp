@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/clock.hpp"
+#include "core/file.hpp"
 
 namespace millrace::aws {
 
@@ -24,8 +25,6 @@ struct HttpRequest {
     Duration patience{};  ///< The longest silence.
     bool direct = false;  ///< Never through a proxy.
     std::string ca_file{};
-    std::string scope{};  ///< "REGION:SERVICE" to have it signed with the key below.
-    std::string key_id{}, secret{};
 };
 
 struct HttpReply {
@@ -74,15 +73,21 @@ public:
     void run(Instant until);
 
     /// Any thread may call this.
-    void wake();
+    void wake() const;
 
 private:
-    bool perform();
+    void watch(int socket, int what);
+    void act(int socket, int events);
+    bool take_ended();
+    void end_silent(Instant now);
 
+    // curl is told which sockets are ready. Left to find out, it would visit every request for each reply.
+    const Descriptor sockets_, bell_;
+    Instant timer_ = never;  // When curl wants to be called.
+    Instant gather_until_;
     void* multi_;
     std::vector<void*> idle_handles_;
     std::vector<Transfer*> running_;
-    bool added_ = false;
 };
 
 /// Makes one request and waits for its end, or for the stop.

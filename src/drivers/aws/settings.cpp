@@ -39,9 +39,12 @@ const Partition& partition_of(std::string_view region) {
 bool is_http(std::string_view text) { return text.starts_with("http://") || text.starts_with("https://"); }
 
 Endpoint parse_endpoint(std::string_view what, std::string_view text) {
-    // curl signs a query or a percent-encoded path wrongly. The text stays out of the error: it may hold a login.
+    // A signature covers the path, so that must need no escapes and no tidying.
     const auto url = is_http(text) && is_word(text, ":/.-_[]") ? Url::parse(text) : Url{};
-    if (url.hosts.size() != 1) refuse(fmt::format("{} must be like https://host:port, with no login or query", what));
+    const bool plain = is_word(url.path, "/.-_") && url.path.find("//") == npos && url.path.find("/.") == npos;
+    // The text stays out of the error: it may hold a login.
+    if (url.hosts.size() != 1 || !plain)
+        refuse(fmt::format("{} must be like https://host:port, with no login or query, and a plain path if any", what));
     return {fmt::format("{}{}", text, url.path.empty() ? "/" : ""), is_loopback(url.hosts[0].name)};
 }
 
