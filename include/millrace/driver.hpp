@@ -131,6 +131,7 @@ struct Address {
     bool from_newest = false;   ///< In a log: a reader that has no place yet starts at the end.
     bool ordered = false;       ///< For `consume`: keep order by key, as far as `Capabilities::order` promises.
     bool looking = false;  ///< For `consume`: it will ack nothing, so it should disturb no worker if it can help it.
+    bool erasing = false;  ///< For `consume`: what it acks should go for good, even from a log.
 
     /// The name of the queue that a consumer reads.
     std::string queue_name() const { return kind == Kind::group ? name + '.' + group : name; }

@@ -1,9 +1,9 @@
-millrace_test(kafka_parts INTERNAL SOURCES holdings_test.cpp settings_test.cpp watermark_test.cpp)
+millrace_test(kafka_parts INTERNAL SOURCES holdings_test.cpp pipe_test.cpp settings_test.cpp watermark_test.cpp)
 
 list(PREPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake/modules)
 find_package(RdKafka REQUIRED)
-millrace_test_program(kafka SOURCES fixture.cpp group_test.cpp login_test.cpp retry_test.cpp rights_test.cpp
-                                    start_test.cpp topic_test.cpp
+millrace_test_program(kafka SOURCES fixture.cpp group_test.cpp login_test.cpp publish_test.cpp retry_test.cpp
+                                    rights_test.cpp start_test.cpp topic_test.cpp
                       LIBRARIES conformance_fixture RdKafka::rdkafka)
 # For the owners of librdkafka's objects, which are all in one header.
 target_include_directories(kafka_test PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "fixture.hpp"
-
-// It needs librdkafka's main header first.
-#include <librdkafka/rdkafka_mock.h>
+#include "mock_cluster.hpp"
 
 namespace kafka_test {
 namespace {
@@ -67,18 +65,15 @@ TEST_F(Starts, AreAtTheOldestIfTheCommitIsPastTheLog) {
 
 // A broker on one node leads every partition, so this takes librdkafka's mock cluster.
 TEST_F(Starts, DoNotWaitForAPartitionWithoutALeader) {
-    const auto host = plain_client(RD_KAFKA_PRODUCER, {{"bootstrap.servers", ""}});
-    const millrace::kafka::Owned<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> cluster{
-        rd_kafka_mock_cluster_new(host.get(), 1)};
-    const std::string servers = rd_kafka_mock_cluster_bootstraps(cluster.get());
-    ASSERT_EQ(rd_kafka_mock_topic_create(cluster.get(), name.c_str(), 2, 1), 0);
+    const MockCluster cluster{name, 2};
+    const auto servers = cluster.servers();
     for (const int partition : {0, 1})
         append(plain_client(RD_KAFKA_PRODUCER, {{"bootstrap.servers", servers}}), partition, "x");
-    ASSERT_EQ(rd_kafka_mock_partition_set_leader(cluster.get(), name.c_str(), 0, -1), 0);
+    cluster.set_leader(0, -1);
 
     const Member member{"kafka://" + servers + "?topic.metadata.refresh.interval.ms=500", {.name = name}, 10};
     EXPECT_THAT(places(member, 1), ElementsAre("1:0"));
-    ASSERT_EQ(rd_kafka_mock_partition_set_leader(cluster.get(), name.c_str(), 0, 1), 0);
+    cluster.set_leader(0, 1);
     EXPECT_THAT(places(member, 2), ElementsAre("1:0", "0:0"));
 }
 

@@ -96,6 +96,19 @@ TEST_F(KafkaTopics, ForDeadLettersKeepThemForEverAndFitTheLargestMessage) {
     EXPECT_EQ(topic_config(name + ".dead", "retention.ms"), "-1");
 }
 
+TEST_F(KafkaTopics, ForDeadLettersKeepThemForEverWhoeverMakesThem) {
+    dead_letters.publish("moved here");
+    EXPECT_EQ(topic_config(name + ".dead", "retention.ms"), "-1");
+}
+
+TEST_F(KafkaTopics, ForDeadLettersDoNotGiveWhatWasPurgedToAGroupThatHasLostItsCommits) {
+    queue.declare();
+    dead_letters.publish_all(Texts{"purged", "replayed", "kept"});
+    EXPECT_EQ(queue.dead_letters().purge({.count = 1}), 1U);
+    EXPECT_EQ(queue.replay({.filter = {.match = "replayed"}}), 1U);
+    EXPECT_EQ(take_bodies(broker.topic(name + ".dead", {.group = name}), 1), Texts{"kept"});
+}
+
 TEST_F(KafkaTopics, ForDeadLettersFitARecordThatOnlyCompressionLetIntoItsSource) {
     queue.declare();
     const std::string large(3'000'000, 'x');

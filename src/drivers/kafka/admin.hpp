@@ -59,6 +59,9 @@ public:
     /// Commits for a group that has no members. Its place in its retry topic stays.
     void seek(const driver::Address& address, Timestamp time, const Patience& patience);
 
+    /// Deletes the records that the address's group has finished with, if it may.
+    void erase_finished(const driver::Address& address, const Patience& patience) noexcept;
+
 private:
     using Attempt = std::function<Code(rd_kafka_t* instance, int timeout_ms)>;
 

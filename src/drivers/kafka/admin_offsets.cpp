@@ -80,6 +80,24 @@ Places Admin::places(const std::string& group, const Topics& topics, const Parti
     return places;
 }
 
+void Admin::erase_finished(const driver::Address& address, const Patience& patience) noexcept try {
+    const Topics topics{address};
+    const auto list = topics.list({});
+    for (const auto& [partition, place] :
+         places(group_of(address), topics, ensure(address, driver::Declare::no, patience), patience)) {
+        topics.add(list, partition).offset = place.offset;
+    }
+    if (list->cnt == 0) return;
+    const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> order{rd_kafka_DeleteRecords_new(list.get())};
+    const auto instance = client(Isolation::committed);
+    request(instance->get(), patience, [&](auto* options, auto* queue) {
+        auto* one = order.get();
+        rd_kafka_DeleteRecords(instance->get(), &one, 1, options, queue);
+    });
+} catch (
+    ...) {  // NOLINT(bugprone-empty-catch): the commits hide those records meanwhile, and the next sweep tries again
+}
+
 void Admin::seek(const driver::Address& address, Timestamp time, const Patience& patience) {
     const Topics topics{address};
     const auto& group = group_of(address);

@@ -9,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto between_sessions = 250ms;
+constexpr auto time_to_erase = 3s;
 
 /// The consumer's thread: one session after another, until it is closed or can never read.
 void read(Reader& reader) {
@@ -40,6 +41,9 @@ void read(Reader& reader) {
         reader.holdings.revoke_all();
         if (closing()) mailbox.closed(committed, false);
         if (session && committed) session->leave();
+        // A group's commits expire once it has been empty for a week, and what they hid would then be back.
+        if (closing() && reader.address.erasing)
+            reader.admin.erase_finished(reader.address, {deadline_in(time_to_erase)});
         if (hopeless || closing()) mailbox.closed(committed, true);
         if (hopeless) return;
         session.reset();

@@ -24,6 +24,7 @@ using Conf = Owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 using EventQueue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using Fault = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
+using HeaderList = Owned<rd_kafka_headers_t, rd_kafka_headers_destroy>;
 using Metadata = Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>;
 using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 using TopicHandle = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;

@@ -2,12 +2,15 @@
 
 #include <millrace/driver.hpp>
 
+#include <atomic>
 #include <deque>
 #include <list>
 #include <map>
+#include <random>
 
 #include "core/arena.hpp"
 #include "drivers/kafka/client.hpp"
+#include "drivers/kafka/record.hpp"
 #include "drivers/kafka/threads.hpp"
 
 namespace millrace::kafka {
@@ -17,8 +20,10 @@ struct Origin {
     std::string topic;
     Deadline cutoff = never;  ///< Set when the producer closes.
     bool topic_vanished = false;
-    std::vector<driver::Receipt> receipts{};  ///< Not yet told.
-    std::deque<Error> errors{};               ///< Those that `receipts` point to.
+    std::vector<driver::Receipt> receipts{};      ///< Not yet told.
+    std::deque<Error> errors{};                   ///< Those that `receipts` point to.
+    std::uint64_t runs = std::random_device{}();  ///< Numbers its runs, from anywhere so that producers spread out.
+    std::atomic<std::size_t> partitions = 0;      ///< Zero if unknown. The partitioner sets it, on any thread.
 };
 
 /// Messages of one producer, copied together. librdkafka reads their bodies from here.
@@ -28,10 +33,11 @@ struct Parcel {
         std::uint64_t ticket;
         Deadline deadline;
         Parcel* parcel;
+        RecordWriter::Spares* spares = nullptr;
         bool answered = false;
     };
 
-    Parcel(std::shared_ptr<Origin> from, std::size_t bytes) : origin(std::move(from)), arena(bytes), room(bytes) {}
+    Parcel(std::shared_ptr<Origin> from, std::size_t size) : origin(std::move(from)), arena(size), room(size) {}
 
     void answer(Letter& letter, const Error* error);
 
@@ -46,6 +52,10 @@ struct Parcel {
     std::size_t room;
     std::vector<Letter> letters;
     Deadline earliest = never, latest{};
+    std::size_t bytes = 0;  ///< About what its letters take in a record batch.
+    std::uint64_t run = 0;  ///< The parcels that are posted together make a run, which fits in one batch.
+    Instant posted{};
+    std::int32_t partition = -1;  ///< For its letters that have no key. The partitioner's own.
     std::size_t unanswered = 0;
     std::size_t unreported = 0;  ///< Still in librdkafka's hands, answered or not.
 };
@@ -56,7 +66,8 @@ public:
     /// `bell` rings when there are reports to `serve`.
     Pipe(const Settings& settings, std::size_t batch_bytes, Bell& bell);
 
-    void post(std::list<Parcel>& parcels);
+    /// Takes as many of one origin's parcels as can be sent now. Returns when to offer the rest at the latest.
+    Instant post(std::list<Parcel>& parcels, Instant now);
 
     /// Answers what has been reported, and fails what is past its deadline. Returns when to be called again at the
     /// latest.
@@ -66,11 +77,17 @@ public:
     bool is_spent() const { return spent_; }
 
 private:
+    /// Until when the origin's next run should wait for an earlier one to be reported.
+    Instant busy_until(const Origin& origin) const;
+    void post_run(std::list<Parcel>& parcels, Instant now);
+    void take_reports();
     void report(const rd_kafka_message_t& message);
     void fail(Parcel::Letter& letter, Code code, bool may_arrive);
     Error lateness() const;
     void shut(const Error& why);
 
+    const std::size_t batch_bytes_;
+    RecordWriter writer_;
     std::list<Parcel> parcels_;  // They outlive the instance.
     std::optional<Error> shutting_;
     bool stale_ = false, spent_ = false;

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <tuple>
 
 #include "core/marks.hpp"
 
@@ -18,6 +19,9 @@ constexpr driver::Native empty_key = "Ke";
 
 /// A topic's name, a partition and an offset.
 constexpr std::size_t longest_id = 249 + 12 + 20;
+
+/// The content types whose lists of headers are used again.
+constexpr std::size_t most_types = 4;
 
 std::string_view view_of(const void* bytes, std::size_t size) {
     return bytes == nullptr ? std::string_view{} : std::string_view{static_cast<const char*>(bytes), size};
@@ -47,11 +51,11 @@ void read_headers(const rd_kafka_headers_t* headers, Arena& arena, std::vector<d
     record.headers = arena.keep(others);
 }
 
-rd_kafka_headers_t* headers_of(const driver::Record& record) {
-    rd_kafka_headers_t* headers = nullptr;
+HeaderList headers_of(const driver::Record& record) {
+    HeaderList headers;
     const auto add = [&](std::string_view name, std::string_view value, bool null) {
-        if (headers == nullptr) headers = rd_kafka_headers_new(record.headers.size() + 3);
-        rd_kafka_header_add(headers, pointer_to(name), static_cast<ssize_t>(name.size()),
+        if (!headers) headers.reset(rd_kafka_headers_new(record.headers.size() + 3));
+        rd_kafka_header_add(headers.get(), pointer_to(name), static_cast<ssize_t>(name.size()),
                             null ? nullptr : pointer_to(value), static_cast<ssize_t>(value.size()));
     };
     if (!record.id.empty()) add(id_header, record.id, false);
@@ -87,8 +91,21 @@ void read_record(const rd_kafka_message_t& message, std::string_view id_prefix, 
         id.data(), std::to_chars(id.data() + id_prefix.size(), id.data() + id.size(), message.offset).ptr});
 }
 
-Code write_record(rd_kafka_t* producer, rd_kafka_topic_t* topic, const driver::Record& record, Timestamp now,
-                  void* opaque) {
+RecordWriter::Spares* RecordWriter::spares_for(const driver::Record& record) {
+    if (record.content_type.empty() || !record.id.empty() || !record.routing_key.empty() || !record.headers.empty())
+        return nullptr;
+    if (const auto found = spares_.find(record.content_type); found != spares_.end()) return &found->second;
+    return spares_.size() < most_types ? &spares_[std::string{record.content_type}] : nullptr;
+}
+
+void RecordWriter::reclaim(const rd_kafka_message_t& report, Spares* spares) {
+    rd_kafka_headers_t* headers = nullptr;
+    if (spares != nullptr && rd_kafka_message_detach_headers(const_cast<rd_kafka_message_t*>(&report), &headers) == ok)
+        spares->emplace_back(headers);
+}
+
+Code RecordWriter::write(rd_kafka_t* producer, rd_kafka_topic_t* topic, const driver::Record& record, Spares* spares,
+                         Timestamp now, void* opaque) {
     std::array<rd_kafka_vu_t, 6> fields;  // NOLINT(*-member-init): large, and set as far as it is used
     std::size_t count = 0;
     const auto add = [&](rd_kafka_vtype_t type) -> auto& {
@@ -101,13 +118,15 @@ Code write_record(rd_kafka_t* producer, rd_kafka_topic_t* topic, const driver::R
     if (!record.tombstone) add(RD_KAFKA_VTYPE_VALUE).mem = {pointer_to(record.body), record.body.size()};
     if (!record.key.empty() || record.native == empty_key)
         add(RD_KAFKA_VTYPE_KEY).mem = {pointer_to(record.key), record.key.size()};
-    auto* headers = headers_of(record);
-    if (headers != nullptr) add(RD_KAFKA_VTYPE_HEADERS).headers = headers;
+    const bool spare = spares != nullptr && !spares->empty();
+    auto headers = spare ? std::move(spares->back()) : headers_of(record);
+    if (spare) spares->pop_back();
+    if (headers) add(RD_KAFKA_VTYPE_HEADERS).headers = headers.get();
 
     const Fault fault{rd_kafka_produceva(producer, fields.data(), count)};
-    if (!fault) return RD_KAFKA_RESP_ERR_NO_ERROR;
-    if (headers != nullptr) rd_kafka_headers_destroy(headers);
-    return rd_kafka_error_code(fault.get());
+    if (fault) return rd_kafka_error_code(fault.get());
+    std::ignore = headers.release();  // The message has them now.
+    return ok;
 }
 
 }  // namespace millrace::kafka

@@ -13,6 +13,9 @@ constexpr std::size_t parcel_letters = 128;
 /// More than the head of a record batch.
 constexpr std::size_t batch_overhead = 128;
 
+/// More than a record's own fields and the name of its content type's header, as a rule.
+constexpr std::size_t letter_overhead = 32;
+
 /// While messages keep coming, the thread collects them this often, and no send wakes it.
 constexpr auto nap = 1ms;
 
@@ -36,8 +39,8 @@ struct Sender::Lane : Origin {
     bool closed = false;
 
     // The thread's own.
-    std::list<Parcel> held;                 // Until the topic is known to be there.
-    std::optional<std::size_t> size_limit;  // Empty until then.
+    std::list<Parcel> held;                 // Until the topic is known to be there, and the pipe takes them.
+    std::optional<std::size_t> size_limit;  // Empty until the topic is known.
     std::future<std::size_t> check;
     Instant next_check{};
     Error obstacle{ErrorCode::timeout, "the broker did not answer in time"};
@@ -90,8 +93,15 @@ void Sender::stage(const std::shared_ptr<Lane>& lane, std::span<const driver::Ou
             lane->staged.emplace_back(lane, std::max(size, parcel_bytes)).letters.reserve(parcel_letters);
         }
         auto& parcel = lane->staged.back();
-        parcel.letters.push_back({parcel.arena.keep(message.record), message.ticket, deadline, &parcel});
+        // Letters of one type share its text, which the thread then finds in its cache.
+        auto record = message.record;
+        const auto type = parcel.letters.empty() ? "" : parcel.letters.back().record.content_type;
+        const bool same_type = type == record.content_type;
+        if (same_type) record.content_type = {};
+        parcel.letters.push_back({parcel.arena.keep(record), message.ticket, deadline, &parcel});
+        if (same_type) parcel.letters.back().record.content_type = type;
         parcel.room -= size;
+        parcel.bytes += size + letter_overhead;
         parcel.earliest = std::min(parcel.earliest, deadline);
         parcel.latest = std::max(parcel.latest, deadline);
         ++parcel.unanswered;
@@ -159,8 +169,8 @@ Instant Sender::advance(const std::shared_ptr<Lane>& lane, Instant now, const st
                 std::min(batch_bytes_, std::max(*lane->size_limit, 2 * batch_overhead) - batch_overhead);
             if (!pipes_.contains(batch_bytes))
                 pipes_.emplace(batch_bytes, std::make_shared<Pipe>(settings_, batch_bytes, bell_));
-            pipes_[batch_bytes]->post(lane->held);
-            return never;
+            const auto again = pipes_[batch_bytes]->post(lane->held, now);
+            return lane->held.empty() ? never : std::min(next, again);
         }
     } catch (const Error& error) {
         if (!error.retryable()) {

@@ -24,6 +24,9 @@ public:
     /// Our defaults for the role, then the URL's settings, then `own`.
     Conf conf(Role role, const Properties& own = {}) const;
 
+    /// Whether the URL sets it.
+    bool is_given(std::string_view name) const { return given_.contains(name); }
+
     /// The value that an instance in this role gets.
     std::string value(Role role, const char* name) const;
     std::int64_t number(Role role, const char* name) const;
