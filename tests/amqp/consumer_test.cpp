@@ -207,6 +207,19 @@ TEST(Attaching, FindsOutWhetherAQuorumQueueMayDropMessages) {
     EXPECT_EQ(Receiver(*driver, queue).next().deliveries, 1);
 }
 
+TEST(Attaching, KeepsAnOrderedReserveBelowTheDeliveryLimit) {
+    const auto driver = open();
+    auto queue = new_queue();
+    plain({"declare_queue", queue.name, R"({"x-queue-type": "quorum", "x-delivery-limit": 20})"});
+    Sender{*driver, queue}.publish_all(numbers(30));
+    queue.ordered = true;
+    for (const auto& next : numbers(30)) {
+        Receiver short_lived{*driver, queue, 1};
+        ASSERT_THAT(short_lived.take(1), ElementsAre(next));
+        EXPECT_TRUE(short_lived->close(std::chrono::steady_clock::now() + 30s));
+    }
+}
+
 TEST(Attaching, RefusesToConsumeAStream) {
     const auto driver = open();
     const auto queue = new_queue();

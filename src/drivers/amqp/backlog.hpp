@@ -40,6 +40,7 @@ struct Letter {
     std::uint8_t rejections = 0;
     bool doubted = false;  ///< It was among several unconfirmed when the broker refused one.
     bool suspect = false;  ///< It is written alone, to see whether it was the one.
+    bool cut_off = false;  ///< A connection has been lost under it.
 };
 
 /// A producer's messages in order: first those on the channel, which confirms name by position, then those waiting.

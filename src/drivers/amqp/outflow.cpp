@@ -279,7 +279,8 @@ void Outflow::disconnected() {
     backlog_.for_each([this](Letter& letter) {
         if (letter.state != State::written) return;
         letter.exposed = true;
-        if (to_callers_ && letter.routing_key().starts_with(direct_reply_prefix)) suspect_direct_reply(letter);
+        if (to_callers_ && session_.major_version() == 3 && letter.routing_key().starts_with(direct_reply_prefix))
+            suspect_direct_reply(letter);
     });
     size_limit_ = max_body;
     start_over();
@@ -288,7 +289,8 @@ void Outflow::disconnected() {
 // RabbitMQ 3 drops the connection over a direct reply address that is garbled, or whose node has gone. So one that has
 // lost us a second connection, all alone, has no caller.
 void Outflow::suspect_direct_reply(Letter& letter) {
-    if (std::exchange(letter.suspect, true)) backlog_.answer(letter);
+    letter.suspect = true;
+    if (std::exchange(letter.cut_off, true)) backlog_.answer(letter);
 }
 
 void Outflow::down(const net::Outage& outage) {

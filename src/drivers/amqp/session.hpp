@@ -56,6 +56,7 @@ public:
     const std::optional<std::string>& blocked() const { return blocked_; }
 
     int major_version() const { return major_version_; }
+    std::size_t max_channels() const { return tuning_.channel_max; }
     std::size_t max_payload() const { return tuning_.frame_max - frame_overhead; }
 
     /// Whether the broker has yet to confirm that this channel is closed.

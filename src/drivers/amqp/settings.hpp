@@ -28,7 +28,7 @@ struct Settings {
     std::string group_queue;
     bool quorum = false;  ///< The type of the queues that we create.
     std::uint8_t max_priority = 0;
-    std::uint16_t ordered_prefetch = 256;
+    std::optional<std::uint16_t> ordered_prefetch;
     std::chrono::seconds heartbeat{15};
     std::optional<std::size_t> max_message_size;
 };

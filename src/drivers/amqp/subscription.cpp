@@ -42,8 +42,12 @@ constexpr Duration linger = 100ms;
 /// A paced round trip takes about 3 ms, which a shallower window than this could not cover.
 constexpr std::size_t deep_window = 256;
 
-/// When a channel has kept enough, and how many such a consumer may take of the 2,047 that a connection has.
-constexpr std::size_t kept_on_a_channel = 2000, consumers_on_a_channel = 16, most_channels = 512;
+/// When a channel has kept enough, and how many consumers it may have had.
+constexpr std::size_t kept_on_a_channel = 2000, consumers_on_a_channel = 16;
+
+/// Each stop counts as a delivery of the whole reserve. If a worker handles even one message in a life, none in a
+/// reserve of 16 reaches RabbitMQ's default limit of 20.
+constexpr std::uint16_t usual_reserve = 256, reserve_under_a_limit = 16;
 
 constexpr Duration standby_look = 50ms;
 
@@ -123,7 +127,10 @@ void Subscription::deliver(driver::Batch batch) {
 }
 
 std::uint32_t Subscription::wanted_prefetch(driver::Window window) {
-    if (reserve_) return window.messages > 0 || subscriptions_ > 0 ? session_.settings().ordered_prefetch : 0;
+    if (reserve_) {
+        const auto usual = source_.limits_deliveries ? reserve_under_a_limit : usual_reserve;
+        return window.messages > 0 || subscriptions_ > 0 ? session_.settings().ordered_prefetch.value_or(usual) : 0;
+    }
     scales_.allow(window.bytes);
     return scales_.narrow(std::min(window.messages, max_prefetch));
 }
@@ -249,7 +256,8 @@ Instant Subscription::resumes_at() const {
 void Subscription::change_channel() {
     const bool crowded = unsettled_.kept() >= kept_on_a_channel ||
                          (unsettled_.kept() > 0 && subscriptions_ - first_on_channel_ >= consumers_on_a_channel);
-    if (!crowded || unsettled_.size() > 0 || channels_.size() == most_channels) return;
+    const auto most_channels = std::min<std::size_t>(512, session_.max_channels() / 4);
+    if (!crowded || unsettled_.size() > 0 || channels_.size() >= most_channels) return;
     channels_.emplace_back(session_, static_cast<Listener*>(this));
     unsettled_ = {};
     base_ = last_tag_;
