@@ -24,6 +24,12 @@ constexpr std::int64_t most_transaction_bytes = std::int64_t{4} << 20;
 // How long sends wait at max_bytes while no room is being made.
 constexpr std::chrono::seconds patience{1};
 
+// Callers that block come back as soon as they are answered, and would otherwise fall into two groups that take turns
+// at the disk. So a transaction waits for as many sends as were open at the end of the last, if those were few, but for
+// no longer than the last took.
+constexpr std::size_t most_awaited = 256;
+constexpr Duration longest_linger = std::chrono::milliseconds{1};
+
 // To refuse these at max_bytes would keep their originals in the file, and so keep it full for ever.
 bool replaces_another(const driver::Record& record) {
     return std::ranges::any_of(record.headers, [](const driver::Header& header) {
@@ -50,6 +56,7 @@ public:
                     ++open_;
                 }
             }
+            if (waiting_.sends.size() < awaited_) return;
         }
         writer_.wake();
     }
@@ -67,6 +74,10 @@ public:
 
     bool gather(const Cue& cue) override {
         const std::scoped_lock lock{mutex_};
+        if (waiting_.sends.size() < awaited_ && cue.now < linger_until_) return false;
+        awaited_ = 0;
+        linger_until_ = never;
+        turn_began_ = cue.now;
         if (current_.sends.empty()) std::swap(current_, waiting_);
         return !current_.sends.empty() && (!backoff_.failing() || cue.now >= std::min(backoff_.until(), expiry_));
     }
@@ -122,6 +133,11 @@ public:
             if (!std::exchange(send.answered, true)) receipts_.push_back({.ticket = send.ticket});
         }
         current_.drop_answered();
+        if (current_.sends.empty() && receipts_.size() > 1 && open_ <= most_awaited) {
+            const auto now = std::chrono::steady_clock::now();
+            awaited_ = open_;
+            linger_until_ = now + std::min(now - turn_began_, longest_linger);
+        }
         lock.unlock();
         report(receipts_);
         lock.lock();
@@ -163,7 +179,7 @@ public:
 
     Instant wake_at() const override {
         if (backoff_.failing()) return std::min(backoff_.until(), expiry_);
-        return more_ ? Instant{} : never;
+        return more_ && linger_until_ == never ? Instant{} : linger_until_;
     }
 
     bool retire(LockFile* /*locks*/) override {
@@ -283,8 +299,9 @@ private:
     Parcel current_;    // Only the writer moves these, so it reads their rows without the lock.
     std::string packed_;
     std::optional<Deadline> closing_;
-    bool writing_ = false;  // Some of `current_` may be on their way to the disk.
-    std::size_t open_ = 0;  // Tickets whose receipts have not gone out.
+    bool writing_ = false;     // Some of `current_` may be on their way to the disk.
+    std::size_t open_ = 0;     // Tickets whose receipts have not gone out.
+    std::size_t awaited_ = 0;  // Fewer waiting sends than this do not wake the writer, which wakes at `linger_until_`.
     std::condition_variable answered_signal_;
 
     // The writer's own.
@@ -294,6 +311,7 @@ private:
     Backoff backoff_;
     std::optional<Stall> stall_;
     Instant expiry_ = never;  // The first deadline, while sends are failing.
+    Instant turn_began_{}, linger_until_ = never;
     bool more_ = false;
 };
 
