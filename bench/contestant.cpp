@@ -1,11 +1,13 @@
 // Millrace with every setting at its default, to be timed from outside beside other frameworks.
-//   contestant publish|consume URL NAME WARM TOTAL
+//   contestant publish|consume|relay URL NAME WARM TOTAL
 // It prints "warm" once WARM orders are confirmed or handled, and "done SUM", the sum of their ids, at TOTAL.
 
 #include <millrace/millrace.hpp>
 
+#include <cstring>
 #include <future>
 #include <iostream>
+#include <map>
 
 #include "order.hpp"
 
@@ -48,17 +50,39 @@ int consume(const std::string& url, const std::string& name, Tally& tally) {
     return worker.wait();
 }
 
+// Publishes and handles at once, for memory:. The body is not JSON: it holds the id in its first eight bytes.
+int relay(const std::string& url, const std::string& name, Tally& tally) {
+    millrace::App app{{.url = url}};
+    const auto queue = app.queue(name);
+    app.on(name, [&tally](const millrace::Message& message) {
+        std::int64_t id = 0;
+        std::memcpy(&id, message.body().data(), sizeof id);
+        tally.add(id);
+    });
+    const auto done = tally.done.get_future();
+    auto worker = app.start();
+    std::string body(256, '\0');
+    for (std::int64_t id = 1; id <= tally.total; ++id) {
+        std::memcpy(body.data(), &id, sizeof id);
+        queue.publish_async(body);
+    }
+    done.wait();
+    worker.stop();
+    return worker.wait();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
     const std::vector<std::string> words(argv + 1, argv + argc);
-    if (words.size() != 5 || (words[0] != "publish" && words[0] != "consume")) {
-        std::cerr << "usage: contestant publish|consume URL NAME WARM TOTAL\n";
+    const std::map<std::string, decltype(&publish)> jobs{{"publish", publish}, {"consume", consume}, {"relay", relay}};
+    if (words.size() != 5 || !jobs.contains(words[0])) {
+        std::cerr << "usage: contestant publish|consume|relay URL NAME WARM TOTAL\n";
         return 2;
     }
     Tally tally{.warm = std::stoll(words[3]), .total = std::stoll(words[4])};
     if (tally.warm == 0) std::cout << "warm\n" << std::flush;
-    return (words[0] == "publish" ? publish : consume)(words[1], words[2], tally);
+    return jobs.at(words[0])(words[1], words[2], tally);
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

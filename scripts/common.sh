@@ -72,6 +72,13 @@ unpack_packages() {
 # Debian's npm conflicts with a Node.js from anywhere else.
 install_node() { command -v npm >/dev/null || install_packages nodejs npm; }
 
+# Debian 12's Go is too old to fetch the toolchain that a module asks for.
+use_go() {
+    if [[ $(go version 2>/dev/null) =~ go1\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 21)); then return; fi
+    provide go conda_forge go-nocgo=1.26
+    PATH=$cache/go/env/bin:$PATH
+}
+
 # build PRESET [TARGET]: configures and builds in build/PRESET, on CMAKE_BUILD_PARALLEL_LEVEL cores or else on all.
 build() {
     say "building ${2:-everything} in build/$1"

@@ -99,10 +99,14 @@ set(durable_brokers
   sqs
   rabbitmq3
   rabbitmq4)
+# On SQS each stop waits out a poll, so suites that stop often are SLOW there.
+set(quick_brokers ${durable_brokers})
+list(REMOVE_ITEM quick_brokers sqs)
 
 add_subdirectory(admin)
 add_subdirectory(conformance)
 add_subdirectory(behaviour)
+add_subdirectory(bench)
 add_subdirectory(cli)
 add_subdirectory(core)
 add_subdirectory(exec)

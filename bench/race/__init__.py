@@ -1,0 +1,1 @@
+"""The comparison with other frameworks, which scripts/bench runs."""
