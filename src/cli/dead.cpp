@@ -57,7 +57,10 @@ public:
 
     void replay() const {
         if (flags_.dry_run) return print_result(flags_, "replayed", "letter", count_own());
-        change("replayed", flags_.options, [this](const auto& options) { return owner_.replay(options); });
+        const auto result =
+            change("replayed", flags_.options, [this](const auto& options) { return owner_.replay(options); });
+        if (result.done > 0 || result.seen == 0 || interrupted()) return;
+        say(fmt::format(R"(millrace: a letter must pass every filter, and come from "{}"; `move` takes any)", origin_));
     }
 
     void purge(bool agreed) const {
@@ -69,16 +72,26 @@ public:
             }
             auto unpaced = options;
             unpaced.rate = {};
-            const auto found = look([](const Message&) {}, unpaced, Prints::afterwards);
+            Timestamp newest{};
+            const auto note = [&](const Message& letter) { newest = std::max(newest, time_of(letter)); };
+            const auto found = look(note, unpaced, Prints::afterwards);
             if (interrupted()) return;
             if (flags_.dry_run || found.done == 0) return print_result(flags_, "purged", "letter", found);
             ask(found.done);
+            // A letter that comes while the question is open may be served ahead of those that were counted.
             options.count = found.done;
+            if (newest != Timestamp::max()) options.filter.until = newest;
         }
         change("purged", options, [this](const auto& chosen) { return queue_.purge(chosen); });
     }
 
 private:
+    /// As a filter sees it; the end of time for one that has none.
+    static Timestamp time_of(const Message& message) {
+        const auto letter = message.dead_letter();
+        return letter && letter->time != Timestamp{} ? letter->time : message.timestamp().value_or(Timestamp::max());
+    }
+
     static Json json_of(const LetterGroup& group) {
         const auto text = [](const std::string& bytes) { return is_utf8(bytes) ? bytes : printable(bytes); };
         auto object = Json::object({{"handler", text(group.handler)}, {"reason", text(group.reason)}});
@@ -111,11 +124,12 @@ private:
         return {.seen = found.seen, .done = std::min(own, flags_.options.count.value_or(own))};
     }
 
-    void change(std::string_view done, const SweepOptions& options, const Sweep& sweep) const {
+    SweepProgress change(std::string_view done, const SweepOptions& options, const Sweep& sweep) const {
         const auto result = watched(done, options, sweep);
         if (result.seen == 0) explain_nothing();
         print_result(flags_, done, "letter", result);
         mention_the_rest(queue_, options, result.seen - result.done);
+        return result;
     }
 
     /// A mistyped name must not pass for a queue that has no dead letters.

@@ -48,8 +48,11 @@ Route::Route(std::shared_ptr<Connection> via, HandleKind handle_kind, HandleOpti
         if (!options.group.empty() || !options.bindings.empty()) {
             refuse(fmt::format("{} is a queue, and only a topic has a group or bindings", quote(options.destination)));
         }
-        source_ = target = &connection->destination(
-            {.name = checked("queue", options.destination), .from_newest = options.start_from == StartFrom::newest});
+        // Whoever first uses a dead-letter queue creates it, and it must get their retention all the same.
+        const bool is_dead = options.destination.ends_with(".dead");
+        source_ = target = &connection->destination({.name = checked("queue", options.destination),
+                                                     .dead_letters = is_dead,
+                                                     .from_newest = options.start_from == StartFrom::newest});
     }
     // Dead letters outlast an ephemeral group, so all such groups share one queue for them.
     const auto& source = source_->address();
@@ -77,6 +80,7 @@ Route Route::of_dead_letters() const {
                 kind == HandleKind::job ? kind : HandleKind::queue,
                 {.destination = dead_letters().address().name, .events = options.events}};
     route.source_ = route.target = dead_letters_;
+    route.implied = true;
     return route;
 }
 

@@ -43,6 +43,9 @@ struct Route {
     /// The target again, for a message with a routing key: a topic made for one lets its groups filter.
     Destination* routed_target = nullptr;
 
+    /// It leads to another route's dead letters, whose queue may not have been made yet.
+    bool implied = false;
+
 private:
     Destination* source_ = nullptr;
     Destination* dead_letters_ = nullptr;

@@ -114,7 +114,7 @@ Stats detail::count(const Route& route, Deadline deadline) {
     const auto depth = driver.depth(route.source().address(), deadline);
     Stats stats{.ready = depth.ready, .in_flight = depth.in_flight, .delayed = depth.delayed, .dead = 0};
     // Dead letters have none of their own, and to ask would make a queue for them on ActiveMQ.
-    if (route.source().address().dead_letters) return stats;
+    if (route.implied) return stats;
     try {
         stats.dead = driver.depth(route.dead_letters().address(), deadline).ready;
     } catch (const Error& error) {

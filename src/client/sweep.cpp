@@ -24,7 +24,7 @@ bool exists(const Route& route) {
         connection.driver().prepare(address, driver::Declare::no, deadline_in(connection.timeout()));
         return true;
     } catch (const Error& error) {
-        if (error.code() != ErrorCode::not_found || !address.dead_letters) throw;
+        if (error.code() != ErrorCode::not_found) throw;
         return false;
     }
 }
@@ -38,7 +38,7 @@ std::uint64_t run_chore(std::string_view doing, const Route& route, const Chore&
         if (options.follow && chore.copy != detail::swept_copy) refuse("only a move can follow");
         if (options.follow && !detail::is_empty(options.filter)) refuse("a move that follows takes no filter");
         if (source.address().ephemeral) refuse("an ephemeral group has no queue but its reader's");
-        if (source.address().dead_letters && !options.follow && !exists(route)) return 0;
+        if (route.implied && !options.follow && !exists(route)) return 0;
         return detail::sweep(route, chore, options);
     } catch (const Error& error) {
         throw error.with_context(fmt::format("cannot {} {}", doing, source.label()));

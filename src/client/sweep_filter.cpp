@@ -1,6 +1,7 @@
 #include <millrace/sweep.hpp>
 
 #include <algorithm>
+#include <tuple>
 
 #include "client/sweep_pass.hpp"
 #include "core/marks.hpp"
@@ -88,7 +89,9 @@ std::vector<LetterGroup> LetterSummary::groups() const {
     std::vector<LetterGroup> all;
     all.reserve(groups_.size());
     for (const auto& [key, group] : groups_) all.push_back(group);
-    std::ranges::stable_sort(all, std::greater{}, &LetterGroup::count);
+    std::ranges::sort(all, [](const LetterGroup& a, const LetterGroup& b) {
+        return std::tie(b.count, a.handler, a.reason) < std::tie(a.count, b.handler, b.reason);
+    });
     return all;
 }
 

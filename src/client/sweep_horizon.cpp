@@ -49,15 +49,15 @@ void Horizon::busy(Instant now) {
 
 bool Horizon::reached(driver::Consumer& consumer, const Tap::Status& status, Instant now) {
     // A queue that others keep filling is never empty.
-    constexpr auto lull = std::chrono::seconds{2};
+    constexpr auto quiet_time = std::chrono::seconds{2};
     const auto silence = now - silent_since_;
     if (probe_stands_ && status.probe >= probes_) {
         if (status.backlog == driver::Backlog::none && silence >= least_silence_) return true;
-        if (silence >= lull && (late_since_busy_ || status.backlog == driver::Backlog::unknown)) return true;
+        if (silence >= quiet_time && (late_since_busy_ || status.backlog == driver::Backlog::unknown)) return true;
         probe_stands_ = false;
         next_probe_ = now + std::chrono::milliseconds{50};
     }
-    if (silence > timeout_ + lull) {
+    if (silence > timeout_ + quiet_time) {
         throw Error{ErrorCode::timeout, "the broker has stopped delivering; another consumer may hold what is left"};
     }
     if (!probe_stands_ && now >= next_probe_) {
@@ -73,13 +73,13 @@ void Horizon::await_return(std::uint64_t kept, std::uint64_t acked) const {
     using namespace std::chrono_literals;
     if (kept == 0 || !most_) return;
     // Workers may take them as they come, so the count need never be reached.
-    const Duration patience = 100ms + (20us * static_cast<std::int64_t>(kept));
-    auto give_up = deadline_in(patience);
+    const Duration allowance = 100ms + (20us * static_cast<std::int64_t>(kept));
+    auto give_up = deadline_in(allowance);
     try {
         for (std::uint64_t before = 0; std::chrono::steady_clock::now() < give_up;) {
             const auto total = total_of(driver_.depth(address_, deadline_in(timeout_))).value_or(*most_);
             if (total + acked >= *most_ || total < before) return;
-            if (total > std::exchange(before, total)) give_up = deadline_in(patience);
+            if (total > std::exchange(before, total)) give_up = deadline_in(allowance);
             std::this_thread::sleep_for(10ms);
         }
     } catch (const Error&) {

@@ -19,6 +19,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
+Error wearing_out() {
+    return {ErrorCode::unsupported,
+            "looking counts toward this queue's delivery limit, past which the broker drops a message; use --force "
+            "(in code, .force or Peek::by_force) to look anyway"};
+}
+
 /// One run of a sweep, on its caller's thread.
 class Sweep {
 public:
@@ -70,6 +76,7 @@ private:
         address.ordered =
             !chore_.visit && (native() || (options_.follow && capabilities_.order != driver::Order::none));
         address.looking = chore_.visit != nullptr;
+        address.erasing = address.dead_letters && !address.looking;
         tap_.emplace(driver, address, connection_.timeout(), alarm_);
         tap_->consumer().window({window(), window_bytes, true});
         heard_ = linked_ = now();
@@ -117,7 +124,7 @@ private:
 
     std::uint32_t window() const {
         std::uint64_t window = std::min(capabilities_.max_window, 4096U);
-        if (!picky() && chore_.origin.empty()) window = std::min(window, limit_);
+        if (!picky() && (chore_.origin.empty() || capabilities_.limits_deliveries)) window = std::min(window, limit_);
         if (horizon_) window = std::min(window, horizon_->most().value_or(window));
         if (pace_ > 0s) window = std::min<std::uint64_t>(window, std::max<std::int64_t>(10s / pace_, 16));
         return static_cast<std::uint32_t>(std::max<std::uint64_t>(window, 1));
@@ -196,7 +203,7 @@ private:
     bool take_some(Tap::Status& status) {
         bool dry = true;
         for (int taken = 0; taken < turn; ++taken) {
-            if (has_enough() || options_.stop.stop_requested()) return false;
+            if (has_enough() || ending()) return false;
             if (pace_ > 0s && now() < next_start_) {
                 wake_ = std::min(wake_, next_start_);
                 return false;
@@ -225,7 +232,9 @@ private:
     void take(Message message) {
         ++progress_.seen;
         const auto origin = chore_.origin.empty() ? std::nullopt : message.header(marks::origin);
-        if (at_limit() || origin.value_or(chore_.origin) != chore_.origin || !options_.filter.passes(message)) {
+        const bool foreign = origin.value_or(chore_.origin) != chore_.origin;
+        if (foreign && !options_.force && capabilities_.limits_deliveries) return fail(wearing_out());
+        if (at_limit() || foreign || !options_.filter.passes(message)) {
             leave(std::move(message));
             return;
         }
@@ -343,10 +352,7 @@ std::uint64_t sweep(const Route& route, const Chore& chore, const SweepOptions& 
 }
 
 void refuse_to_wear_out(const driver::Capabilities& capabilities) {
-    if (!capabilities.limits_deliveries) return;
-    throw Error{ErrorCode::unsupported,
-                "looking counts toward this queue's delivery limit, past which the broker drops a message; use --force "
-                "(in code, .force or Peek::by_force) to look anyway"};
+    if (capabilities.limits_deliveries) throw wearing_out();
 }
 
 }  // namespace millrace::detail

@@ -175,6 +175,7 @@ bool Process::pass_errors() {
     const auto count = read_some(stderr_.reader, errors_);
     if (count == 0) return false;
     pass_on(STDERR_FILENO, std::string_view{errors_}.substr(errors_.size() - count));
+    mid_line_ = !errors_.ends_with('\n');
     if (errors_.size() > 2 * reason_bytes) errors_.erase(0, errors_.size() - 2 * reason_bytes);
     return true;
 }
@@ -195,6 +196,7 @@ void Process::note_exit() {
     // What it wrote is in the pipe by now. A grandchild may go on writing for ever.
     for (int reads = 0; reads < 16 && pass_errors(); ++reads) {
     }
+    if (std::exchange(mid_line_, false)) pass_on(STDERR_FILENO, "\n");  // The worker's log goes there too.
 }
 
 void Process::terminate() {

@@ -96,7 +96,7 @@ private:
     std::optional<Descriptor> watch_;
     std::string errors_, ending_;
     std::optional<int> exit_code_;
-    bool exited_ = false, spared_ = false;
+    bool exited_ = false, spared_ = false, mid_line_ = false;
     std::atomic<bool> terminated_ = false, abandoned_ = false;
 };
 

@@ -39,13 +39,27 @@ struct Fault {
 /// Why an attempt's stop token has fired. A later reason replaces an earlier one in this list.
 enum class Cancel { none, timeout, grace, lost };
 
-/// One try at one message. A slot uses the same object over and over, unless a message outlasts its handlers.
+/// So many attempts that have outlasted their handlers are sure of a cell in the crash journal.
+inline constexpr std::size_t noted_attempts = 4096;
+
+/// One try at one message. If it simply succeeds, the same object is used for another.
 /// A driver's thread may drop the last reference, so it owns nothing that waits for a driver.
 struct Attempt : std::enable_shared_from_this<Attempt> {
     Attempt(const std::shared_ptr<const Plan>& of, std::shared_ptr<Station> at, Message blank)
         : plan(of.get()), weak_plan(of), station(std::move(at)), message(std::move(blank)) {}
 
     const driver::Incoming& item() const { return Access::incoming(message); }
+
+    /// Nothing has befallen it that would show in the next message. It needs the station's lock.
+    bool is_reusable() const {
+        return faults.empty() && !early && !stop_source && !batch_stop_source && cancel == Cancel::none &&
+               !saw_stopping && !traced && finals.empty();
+    }
+
+    void let_go_of_message() {
+        ever_deferred = false;
+        Access::show(message, nullptr, {});
+    }
 
     const Plan* const plan;  ///< For slots only. A Completion may outlive the plan.
     const std::weak_ptr<const Plan> weak_plan;
@@ -72,6 +86,7 @@ struct Attempt : std::enable_shared_from_this<Attempt> {
     bool probe = false;    ///< It tells whether the circuit breaker may close.
     bool overdue = false;  ///< Past its timeout, whatever else has cancelled it.
     int open = 0;          ///< The run of the handlers, each Completion and each unconfirmed publish.
+    int publishing = 0;    ///< How many of those are publishes, which wait for a broker and have their own timeout.
     std::vector<Fault> faults;
     std::optional<std::stop_source> stop_source, batch_stop_source;
     std::map<std::size_t, std::string> traceparents;  ///< By handler, from `Context::trace`.

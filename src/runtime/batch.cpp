@@ -28,14 +28,14 @@ struct Batch {
     class Publishes {
     public:
         explicit Publishes(const Batch& batch) : handler_(batch.handler) {
-            for (const auto& member : batch.members) attempts_.push_back(open_part(*member.attempt));
+            for (const auto& member : batch.members) attempts_.push_back(open_part(*member.attempt, Part::publish));
         }
         Publishes(const Publishes&) = delete;
         Publishes& operator=(const Publishes&) = delete;
 
         ~Publishes() {
             const auto fault = fault_of(handler_, error_ ? &*error_ : nullptr);
-            for (const auto& attempt : attempts_) close_part(attempt, fault);
+            for (const auto& attempt : attempts_) close_part(attempt, Part::publish, fault);
         }
 
         void fail(const Error& error) {
@@ -87,12 +87,14 @@ void run_batch(std::span<const std::shared_ptr<Attempt>> attempts) {
     try {
         result.outcome = handler->callable.call_batch(context);
         if (batch.stop_source && !handler->callable.returns_outcome && batch.cancelled() != Cancel::none) {
-            // One member's loss is no fault of the others.
-            result.outcome =
-                batch.cancelled() == Cancel::lost ? Outcome::release() : cut_short(plan, batch.cancelled());
+            result.outcome = cut_short(plan, batch.cancelled());
         }
     } catch (...) {
         result = fault_thrown(batch.handler, nullptr);
+    }
+    // One member's loss fires the token of all, and is no fault of the others.
+    if (batch.stop_source && batch.cancelled() == Cancel::lost && result.outcome.kind() == Outcome::Kind::error) {
+        result = {.handler = batch.handler};
     }
     if (result.outcome.is_ok()) return;
     for (const auto& member : batch.members) {

@@ -23,9 +23,10 @@ void publish_part(Attempt& attempt, std::size_t handler, Make make) {
     const Trace trace{attempt.item().record, parent};
     const auto plan = plan_of(attempt);
     Draft draft = make(*plan);
-    draft.address().send(
-        draft.message(), Publisher::Room::wait, Publisher::Listener::ours,
-        [attempt = open_part(attempt), handler](const Error* error) { close_part(attempt, fault_of(handler, error)); });
+    draft.address().send(draft.message(), Publisher::Room::wait, Publisher::Listener::ours,
+                         [attempt = open_part(attempt, Part::publish), handler](const Error* error) {
+                             close_part(attempt, Part::publish, fault_of(handler, error));
+                         });
 }
 
 }  // namespace
@@ -99,7 +100,7 @@ detail::Source Context::source() const {
 
 Completion Context::defer() {
     attempt_->deferred = attempt_->ever_deferred = true;
-    return {detail::open_part(*attempt_), handler_};
+    return {detail::open_part(*attempt_, detail::Part::completion), handler_};
 }
 
 Completion::Completion(std::shared_ptr<detail::Attempt> attempt, std::size_t handler)
@@ -134,8 +135,7 @@ void Completion::drop() noexcept {
 
 void Completion::finish(Outcome outcome) noexcept {
     attempt_ = nullptr;
-    const auto now = owner_->station->clock().now();
-    detail::close_part(std::exchange(owner_, {}), {handler_, std::move(outcome)}, now);
+    detail::close_part(std::exchange(owner_, {}), detail::Part::completion, {handler_, std::move(outcome)});
 }
 
 }  // namespace millrace

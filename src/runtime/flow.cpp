@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr auto flush_interval = 1ms;
 
 /// A busy handle is stepped this often, which bounds the wait of an ack that is caught behind a slow handler.
-constexpr auto tick = 10ms;
+constexpr auto busy_tick = 10ms;
 
 /// A draining worker waits this long past due for a retry, which another worker may have taken.
 constexpr auto overdue = 2s;
@@ -65,6 +65,7 @@ void Flow::finish() {
     // Attempts own the station that owns this.
     slots_.clear();
     outlasting_.clear();
+    spare_.clear();
     unjudged_.clear();
     gathered_.clear();
 }
@@ -163,7 +164,7 @@ Flow::Task Flow::start(int slot, Instant now) {
         return {};
     }
     auto& attempt = slots_[slot].attempt;
-    if (!attempt) attempt = make_attempt_();
+    if (!attempt) give_attempt(slots_[slot]);
     if (admission_.limited()) {
         attempt->probe = admission_.start(now, runnable() > 0);
         if (!admission_.allows()) wants_step_ = true;
@@ -175,6 +176,29 @@ Flow::Task Flow::start(int slot, Instant now) {
     slots_[slot].busy = true;
     ++busy_slots_;
     return {.run = attempt.get()};
+}
+
+void Flow::give_attempt(Slot& slot) {
+    if (spare_.empty()) {
+        slot.attempt = make_attempt_();
+        return;
+    }
+    slot.node = std::move(spare_.back());
+    slot.attempt = std::move(slot.node.value());
+    spare_.pop_back();
+}
+
+std::shared_ptr<Attempt> Flow::outlast(Slot& slot) {
+    if (slot.node.empty()) return *outlasting_.insert(std::move(slot.attempt)).first;
+    slot.node.value() = std::move(slot.attempt);
+    return *outlasting_.insert(std::move(slot.node)).position;
+}
+
+void Flow::retire(AttemptSet::node_type node) {
+    // A spare keeps its cell in the crash journal, which must not leave another attempt without one.
+    if (!node.value()->is_reusable() || outlasting_.size() + spare_.size() >= noted_attempts) return;
+    node.value()->let_go_of_message();
+    spare_.push_back(std::move(node));
 }
 
 std::optional<driver::Batch> Flow::take_runnable() {
@@ -213,22 +237,17 @@ void Flow::returned(int slot, Instant now) {
         meter_.add_age(attempt->progress.due.value_or(attempt->item().timestamp), attempt->started);
         if (attempt->progress.due) stop_awaiting(*attempt->progress.due);
     }
-    const bool plain = attempt->open == 1 && attempt->faults.empty() && !attempt->early && !attempt->stop_source &&
-                       attempt->cancel == Cancel::none && !attempt->saw_stopping && !attempt->gathered &&
-                       !attempt->traced && attempt->finals.empty();
-    if (plain) {
+    if (attempt->open == 1 && !attempt->gathered && attempt->is_reusable()) {
         meter_.handler_time.add(now - attempt->started);
         attempt->note.clear();
-        attempt->ever_deferred = false;
         succeed(*attempt);
-        Access::show(attempt->message, nullptr, {});
+        attempt->let_go_of_message();
         return;
     }
     // A publish that is still open runs none of the user's code, so it cannot crash.
     if (!attempt->ever_deferred && !attempt->gathered) attempt->note.clear();
     attempt->ended = now;
-    const auto outlasting = std::exchange(attempt, {});
-    outlasting_.insert(outlasting);
+    const auto outlasting = outlast(slots_[slot]);
     outlasting->gathered ? gather(outlasting, now) : close_part(outlasting);
 }
 
@@ -244,7 +263,7 @@ void Flow::close_part(const std::shared_ptr<Attempt>& attempt) {
     }
     // Success needs no slot, and must not wait behind a slow handler for one.
     succeed(*attempt);
-    outlasting_.erase(found);
+    retire(outlasting_.extract(found));
     if (busy_slots_ == 0 || !watched_ || stopping_) wants_step_ = true;
 }
 
@@ -318,7 +337,7 @@ Flow::Effects Flow::step(Instant now, Timestamp wall) {
     const auto next_held = held_.empty() || !running() ? never : held_.begin()->first;
     const auto stall = stalled_at();
     effects_.next =
-        std::min({stall > now ? stall : never, watched_ ? now + tick : never, next_held, copies_.next_send(),
+        std::min({stall > now ? stall : never, watched_ ? now + busy_tick : never, next_held, copies_.next_send(),
                   enforce_timeout(now), admission_.next_tick(now), batch_overdue_ ? never : batch_due_});
     wants_step_ = false;
     return std::exchange(effects_, {});
@@ -398,7 +417,7 @@ Instant Flow::enforce_timeout(Instant now) {
     auto next = never;
     if (!settings_.timeout) return next;
     for_each_attempt([&](Attempt& attempt) {
-        if (attempt.open == 0 || attempt.overdue) return;
+        if (attempt.open == attempt.publishing || attempt.overdue) return;
         if (const auto deadline = after(attempt.started, *settings_.timeout); deadline > now) {
             next = std::min(next, deadline);
             return;
@@ -442,7 +461,9 @@ HandleHealth Flow::health() const {
                         .unavailable = admission_.tripped() || admission_.probing(),
                         .handler_time = meter_.handler_time.histogram(),
                         .message_age = meter_.message_age.histogram()};
-    for_each_attempt([&](const Attempt& attempt) { health.stuck = health.stuck || attempt.overdue; });
+    for_each_attempt([&](const Attempt& attempt) {
+        health.stuck = health.stuck || (attempt.overdue && attempt.open > attempt.publishing);
+    });
     return health;
 }
 

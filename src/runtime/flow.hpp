@@ -110,6 +110,15 @@ public:
 
 private:
     using Verb = driver::Settlement::Verb;
+    using AttemptSet = std::unordered_set<std::shared_ptr<Attempt>>;
+
+    struct Slot {
+        std::shared_ptr<Attempt> attempt;
+        AttemptSet::node_type node;  // What it came in, if it was a spare.
+        bool busy = false;           // With that attempt, or else with the batch.
+        Attempts batch;
+        Instant batch_started;
+    };
 
     bool running() const { return begun_ && !paused_ && !stopping_ && !admission_.tripped(); }
     bool can_start() const { return runnable() > 0 && running() && admission_.allows(); }
@@ -123,6 +132,9 @@ private:
 
     void settle(driver::Token token, Verb verb) { settlements_.push_back({token, verb}); }
     Task start(int slot, Instant now);
+    void give_attempt(Slot& slot);
+    std::shared_ptr<Attempt> outlast(Slot& slot);
+    void retire(AttemptSet::node_type node);
     Task start_batch(int slot, Instant now);
     void gather(const std::shared_ptr<Attempt>& attempt, Instant now);
     void end_probe(bool told);
@@ -152,22 +164,17 @@ private:
     bool opened_ = false, begun_ = false, paused_ = false, stopping_ = false, grace_over_ = false, finished_ = false;
     bool hushed_ = false, ordered_ = false, releases_count_ = false;
 
-    struct Slot {
-        std::shared_ptr<Attempt> attempt;
-        bool busy = false;  // With that attempt, or else with the batch.
-        Attempts batch;
-        Instant batch_started;
-    };
-
     // Each unsettled message is in exactly one of these. From `resumed_` on, it has its key to itself.
     BatchQueue ready_;
     KeyLanes lanes_;
     std::deque<driver::Batch> resumed_;  // Its wait is over, so it goes ahead of what is ready.
     std::vector<Slot> slots_;
-    std::unordered_set<std::shared_ptr<Attempt>> outlasting_;  // Its handlers have returned, but it is not concluded.
+    AttemptSet outlasting_;  // Its handlers have returned, but it is not concluded.
     std::multimap<Instant, driver::Batch> held_;
     Copies copies_;
     std::vector<driver::Batch> blocked_;
+
+    std::vector<AttemptSet::node_type> spare_;  // So that an attempt which outlasts its handlers costs no allocation.
 
     std::size_t busy_slots_ = 0, batching_slots_ = 0;
 

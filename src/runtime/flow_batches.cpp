@@ -24,7 +24,9 @@ bool Flow::is_batch_ready() const {
     if (std::cmp_greater_equal(gathered_.size(), settings_.batch_max)) return true;
     if (can_start()) return false;
     // Waiting is no use if what is here keeps the rest from coming.
-    const bool stuck = runnable() == 0 && busy_slots_ == 0 && (lanes_.waiting() > 0 || window_full());
+    const auto holds_up_its_key = [this](const auto& attempt) { return lanes_.any_behind(attempt->item().record.key); };
+    const bool stuck = runnable() == 0 && busy_slots_ == 0 &&
+                       (window_full() || (lanes_.waiting() > 0 && std::ranges::any_of(gathered_, holds_up_its_key)));
     return batch_overdue_ || stuck || stopping_ || admission_.probing() || admission_.spent();
 }
 

@@ -18,6 +18,11 @@ class KeyLanes {
 public:
     std::size_t waiting() const { return waiting_; }
 
+    bool any_behind(std::string_view key) const {
+        const auto lane = lanes_.find(key);
+        return lane != lanes_.end() && !lane->second.empty();
+    }
+
     /// True if the message, a batch of one, now has its key. Otherwise it is taken, to wait.
     bool enter(driver::Batch& one) {
         const auto key = one.items.front().record.key;

@@ -18,15 +18,21 @@ inline void add_fault(Attempt& attempt, Fault fault) {
     attempt.station->change([&](Flow&) { attempt.faults.push_back(std::move(fault)); });
 }
 
-inline std::shared_ptr<Attempt> open_part(Attempt& attempt) {
+enum class Part : bool { completion, publish };
+
+inline std::shared_ptr<Attempt> open_part(Attempt& attempt, Part part) {
     attempt.eventful.store(true, std::memory_order_relaxed);
-    attempt.station->change([&](Flow&) { ++attempt.open; });
+    attempt.station->change([&](Flow&) {
+        ++attempt.open;
+        attempt.publishing += part == Part::publish ? 1 : 0;
+    });
     return attempt.shared_from_this();
 }
 
-/// `ended` is for a part that was the user's work.
-inline void close_part(const std::shared_ptr<Attempt>& attempt, Fault fault, Instant ended = {}) {
+inline void close_part(const std::shared_ptr<Attempt>& attempt, Part part, Fault fault) {
+    const auto ended = part == Part::completion ? attempt->station->clock().now() : Instant{};
     attempt->station->change([&](Flow& flow) {
+        attempt->publishing -= part == Part::publish ? 1 : 0;
         attempt->ended = std::max(attempt->ended, ended);
         if (!fault.outcome.is_ok()) attempt->faults.push_back(std::move(fault));
         flow.close_part(attempt);

@@ -22,9 +22,6 @@ constexpr int lone_crashes_to_convict = 3;
 /// convicts.
 constexpr std::uint32_t suspicious_deliveries = 5;
 
-/// Beside one for each slot. Deferred messages beyond these go unnoted.
-constexpr std::size_t cells_for_deferred = 4096;
-
 /// The same on each redelivery. Some of the body goes in even where there is an id, in case a sender repeats its ids.
 std::uint64_t fingerprint_of(const driver::Record& record) {
     const std::hash<std::string_view> hash;
@@ -57,7 +54,7 @@ Quarantine::Quarantine(std::string_view queue, int slots)
     : files_(queue),
       suspects_(files_.investigate()),
       any_suspects_(!suspects_.empty()),
-      journal_(files_.open_journal(slots + cells_for_deferred)) {}
+      journal_(files_.open_journal(slots + noted_attempts)) {}
 
 Quarantine::~Quarantine() {
     // A Completion may keep the journal for longer, but what it was for has been handed back by now.

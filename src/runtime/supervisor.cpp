@@ -189,6 +189,7 @@ Health Supervisor::health() const {
         health.live = health.live && !handle.stuck;
         health.ready = health.ready && handle.connected;
     }
+    health.ready = health.ready && std::ranges::all_of(timetables_, &Timetable::ready);
     return health;
 }
 

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 /// A tick's key outlasts the next tick by this much, for a worker whose clock or link is behind.
 constexpr auto key_margin = 24h;
 
-constexpr auto wait_after_failed_tick = 5s;
+constexpr auto wait_after_failed_tick = 1s;
 
 void check_schedule(const Schedule& schedule, const Route& route, const driver::Capabilities& capabilities) {
     const auto refuse = [&](std::string_view why) {
@@ -78,13 +78,14 @@ Instant Timetable::step(Instant now) {
     return next;
 }
 
-void Timetable::take_receipt(Entry& entry, Instant now) const {
+void Timetable::take_receipt(Entry& entry, Instant now) {
     if (!entry.receipt || !entry.receipt->came) return;
     const auto receipt = std::exchange(entry.receipt, {});
+    failing_ = receipt->error.has_value();
     if (!receipt->error) return;
-    plan_->log->write(
-        LogLevel::warning, plan_->name,
-        fmt::format("the tick of {} is late: {}; trying again", format_timestamp(entry.sent), receipt->error->what()));
+    const auto text =
+        fmt::format("the tick of {} is late: {}; trying again", format_timestamp(entry.sent), receipt->error->what());
+    plan_->log->write_one_of(text, LogLevel::warning, plan_->name, [&] { return std::string{text}; });
     entry.due = entry.due.value_or(entry.sent);
     entry.retry_at = now + wait_after_failed_tick;
 }

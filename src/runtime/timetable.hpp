@@ -20,6 +20,9 @@ public:
     /// Blocks. Throws Error, which is retryable if the broker is out of reach.
     void open(Deadline deadline);
 
+    /// It is open, and the last tick that it sent did not fail. Any thread may ask.
+    bool ready() const { return opened_ && !failing_; }
+
     /// Returns when it next needs to be called, unless the alarm rings first.
     Instant step(Instant now);
 
@@ -39,7 +42,7 @@ private:
         Instant retry_at{};
     };
 
-    void take_receipt(Entry& entry, Instant now) const;
+    void take_receipt(Entry& entry, Instant now);
     void send(Entry& entry, Timestamp tick) const;
 
     const std::shared_ptr<const Plan> plan_;
@@ -47,7 +50,7 @@ private:
     const Clock& clock_;
     std::vector<Entry> entries_;
     bool keeps_unique_ = false;  // Set before `opened_`.
-    std::atomic<bool> opened_ = false;
+    std::atomic<bool> opened_ = false, failing_ = false;
 };
 
 }  // namespace millrace::detail

@@ -1,5 +1,7 @@
 // Once-only effects, and the ids that they rest on, on a real broker.
 
+#include <filesystem>
+
 #include "conformance/fixture.hpp"
 
 namespace conformance {
@@ -55,11 +57,14 @@ TEST_F(Once, AMessageKeepsOneIdThroughRetriesReplaysAndMoves) {
     EXPECT_EQ(handle.replay(), 2U);
     EXPECT_EQ(app.run({.drain = true}), 0);
 
-    const auto elsewhere = millrace::connect("memory:").queue(name + "-elsewhere");
+    const auto folder = testing::TempDir() + name;
+    std::filesystem::create_directory(folder);
+    const auto elsewhere = millrace::connect("sqlite:" + folder + "/elsewhere.db").queue(name);
     const auto back = broker.queue(name + "-back");
     EXPECT_EQ(dead_letters.move_to(elsewhere), 2U);
     EXPECT_EQ(elsewhere.move_to(back), 2U);
     for (const auto& message : take(back, 2)) note(message);
+    std::filesystem::remove_all(folder);
 
     auto sightings = seen.now();
     std::ranges::sort(sightings);

@@ -31,6 +31,7 @@ class EachMessage(WorkerTest):
         self.assertEqual(reasons["killed"], "the command was killed by signal 9 (SIGKILL): dying")
         self.assertRegex(reasons["long"], r"^49831\\n49832\\n.*\\n50000$")
         self.assertIn("\n25000\n", self.log)
+        self.assertIn("\x1bb\n", self.log)
 
     def test_variables_describe_the_message_and_name_no_broker(self):
         headers = ("--header", "x-trace=a b", "--header", "url=memory:")

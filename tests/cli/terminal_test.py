@@ -24,15 +24,19 @@ class Person(ProgramTest):
     def dead(self):
         return self.objects("stats", self.queue)[0]["dead"]
 
-    def on_terminal(self, *words, typed=b"", env=None, code=0):
-        """Gives all that the terminal shows."""
+    def on_terminal(self, *words, typed=b"", meanwhile=None, env=None, code=0):
+        """Gives all that the terminal shows. It calls meanwhile between a question and the answer."""
         screen, line = pty.openpty()
         self.addCleanup(os.close, screen)
         env = self.environment({"TERM": "xterm", "NO_COLOR": None} | (env or {}))
         with subprocess.Popen([MILLRACE, *words], stdin=line, stdout=line, stderr=line, env=env) as child:
             os.close(line)
-            os.write(screen, typed)
             shown = b""
+            if meanwhile:
+                while b"[y/N]" not in shown:
+                    shown += os.read(screen, 4096)
+                meanwhile()
+            os.write(screen, typed)
             with contextlib.suppress(OSError):  # That is how a terminal says that the other end has gone.
                 while more := os.read(screen, 4096):
                     shown += more
@@ -48,6 +52,16 @@ class Person(ProgramTest):
         self.assertIn("Remove 1 ", self.on_terminal("dead", "purge", self.queue, "--match", "2", typed=b"y\n"))
         self.assertIn("purged 2 letters", self.on_terminal("dead", "purge", self.queue, typed=b"YES \n"))
         self.assertEqual(self.dead(), 0)
+
+    def test_a_purge_spares_a_letter_that_came_while_it_asked(self):
+        self.fail_on(1)
+        dead = self.queue + ".dead"
+        self.on_terminal(
+            *("dead", "purge", self.queue),
+            typed=b"y\n",
+            meanwhile=lambda: self.millrace("publish", dead, "new", "--priority", "1"),
+        )
+        self.assertEqual(self.receive(dead, 1), [b"new"])
 
     def test_long_work_shows_progress_on_a_terminal_and_nowhere_else(self):
         self.fail_on(*range(24))

@@ -128,6 +128,20 @@ TEST_F(Batches, HoldOneMessageOfAKeyAndKeepItsOrderThroughRetries) {
     EXPECT_THAT(done[2], ElementsAre(2, 5, 8, 11));
 }
 
+TEST_F(Batches, StillWaitWhileSomeOtherKeyIsHeldUp) {
+    app.queue("in", {.ordered = true, .retry = {.backoff = 1h}});
+    take({.max = 10, .wait = 1s}, [](std::span<const int> members, BatchContext& context) {
+        if (members[0] == 0) context.fail(0, "later");
+    });
+    for (const int number : {0, 1}) harness().publish("in", number, {.key = "held"});
+    for (const int number : {2, 3, 4}) {
+        harness().advance(100ms);
+        harness().publish("in", number, {.key = std::to_string(number)});
+    }
+    harness().advance(1s);
+    EXPECT_THAT(batches, ElementsAre(Numbers{0}, Numbers{2, 3, 4}));
+}
+
 TEST_F(Batches, PublishAndReplyForTheirMembers) {
     app.queue("in");
     app.queue("out");

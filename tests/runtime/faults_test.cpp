@@ -1,6 +1,7 @@
 // Faults and limits that no real broker shows on demand, played by a driver that wraps memory:.
 
 #include <atomic>
+#include <thread>
 
 #include "conformance/fixture.hpp"
 #include "support/errors.hpp"
@@ -20,6 +21,7 @@ using testing::HasSubstr;
 
 struct Script {
     std::atomic<bool> refusing = false;
+    Gate* confirms = nullptr;  ///< If set, they wait for it.
     std::atomic<int> failing_prepares = 0;
     std::atomic<driver::Inbox*> inbox = nullptr;
     millrace::Duration max_delay = 1h, max_hold = 1h;
@@ -31,6 +33,13 @@ public:
         : script_(script), real_(std::move(real)), outbox_(outbox) {}
 
     void send(std::span<const driver::Outgoing> messages, millrace::Deadline deadline) override {
+        if (script_.confirms != nullptr) {
+            late_ = std::jthread{[this, ticket = messages.front().ticket] {
+                script_.confirms->wait();
+                outbox_.confirmed(std::array{driver::Receipt{ticket}});
+            }};
+            return;
+        }
         if (!script_.refusing) return real_->send(messages, deadline);
         const Error error{ErrorCode::denied, "writes are refused"};
         for (const auto& message : messages) outbox_.confirmed(std::array{driver::Receipt{message.ticket, &error}});
@@ -42,6 +51,7 @@ private:
     Script& script_;
     std::unique_ptr<driver::Producer> real_;
     driver::Outbox& outbox_;
+    std::jthread late_;
 };
 
 class Driver final : public driver::Driver {
@@ -114,6 +124,56 @@ TEST_F(Faults, LeaveTheOriginalUntilItsDeadCopyIsConfirmed) {
     script.refusing = false;
     EXPECT_THAT(take_bodies(dead_letters, 1), ElementsAre("x"));
     EXPECT_EQ(seen.now().size(), 2U) << "once for each worker";
+}
+
+TEST_F(Faults, DoNotTimeOutAHandlerWhosePublishWaitsForTheBroker) {
+    Gate confirms;
+    add_queue({.timeout = 100ms}).publish("x");
+    app.on(name, [&](const Message&, Context& context) {
+        script.confirms = &confirms;
+        context.publish(name, "never stored");
+        seen.add("ran");
+    });
+    const auto worker = app.start();
+    seen.await(1);
+    std::this_thread::sleep_for(a_moment);
+    EXPECT_TRUE(worker.health().live);
+    confirms.open();
+    EXPECT_TRUE(eventually([&] { return worker.health().handles.at(0).handled == 1; }));
+}
+
+TEST_F(Faults, CostABatchNoAttemptForTheLossOfOneMember) {
+    add_queue({.retry = {.attempts = 1}}).publish_all(numbers(2));
+    const auto handler = [&](std::span<const int> members, millrace::BatchContext& context) {
+        if (members.size() == 1) return seen.add(std::to_string(members[0]));
+        const auto token = context.stop_token();
+        const driver::Token first{.sequence = std::uint64_t{1} << 32U};  // What memory: gives its first delivery.
+        script.inbox.load()->lost(first, first);
+        if (eventually([&] { return token.stop_requested(); })) throw std::runtime_error{"cut short"};
+    };
+    app.on_batch(name, handler, {.max = 3, .wait = a_moment});
+    const auto worker = app.start();
+    EXPECT_THAT(seen.await(1), ElementsAre("1"));
+}
+
+TEST_F(Faults, LeaveAScheduleUnreadyUntilItsBrokerIsUp) {
+    script.failing_prepares = 1'000'000;
+    add_queue();
+    app.schedule(name, "@yearly", 1);
+    const auto worker = app.start();
+    EXPECT_FALSE(worker.health().ready);
+    script.failing_prepares = 0;
+    EXPECT_TRUE(eventually([&] { return worker.health().ready; }));
+}
+
+TEST_F(Faults, SendATickAgainThatWasRefused) {
+    script.refusing = true;
+    add_queue();
+    app.schedule(name, "@yearly", 1, {.missed = millrace::Missed::run_once});
+    const auto worker = app.start();
+    EXPECT_TRUE(logged("is late"));
+    script.refusing = false;
+    EXPECT_THAT(take_bodies(queue, 1), ElementsAre("1"));
 }
 
 TEST_F(Faults, HoldARetryThatCannotBeResent) {
