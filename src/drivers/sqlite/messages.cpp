@@ -8,7 +8,7 @@
 namespace millrace::sqlite {
 namespace {
 
-constexpr std::size_t most_promoted = 1024;
+constexpr std::size_t most_promoted = 16384;
 constexpr std::int64_t most_promoted_bytes = std::int64_t{4} << 20;
 
 // The first delayed message of one priority.
@@ -121,9 +121,11 @@ std::size_t promote(Store& store, Queue& queue) {
             "INSERT INTO messages SELECT ?, published, id, key, routing_key, content_type, headers, body "
             "FROM delayed WHERE serial = ?",
             next_position(store, queue, priority), serial);
-        store.database().run("DELETE FROM delayed WHERE serial = ?", serial);
-        --queue.delayed;
     }
+    // Due order is scattered over the table. In the table's own order, each of its pages is written once.
+    std::ranges::sort(found, {}, &Due::serial);
+    for (const auto& due : found) store.database().run("DELETE FROM delayed WHERE serial = ?", due.serial);
+    queue.delayed -= std::ssize(found);
     return all ? std::numeric_limits<std::size_t>::max() : found.size();
 }
 

@@ -95,6 +95,7 @@ public:
         std::int64_t bytes = 0;
         std::int64_t keys = 0;
         std::vector<Queue*> admitting;
+        std::vector<std::pair<const Row*, Queue*>> later;
         for (const auto& send : begin_writing()) {
             const auto& row = send.row;
             const bool unique = !send.unique_key.empty();
@@ -110,13 +111,16 @@ public:
                 break;
             }
             for (auto* queue : queues) {
-                append(store, *queue, row);
+                row.due ? void(later.emplace_back(&row, queue)) : append(store, *queue, row);
                 if (unique) hold_key(store, *queue, send.unique_key, send.unique_for.value_or(Duration::zero()));
             }
             keys += unique ? std::ssize(queues) : 0;
             ++written_;
             if (bytes >= most_transaction_bytes) break;
         }
+        // In order of due time, each page of their index is visited once.
+        std::ranges::sort(later, {}, [](const auto& each) { return std::pair{each.first->due, each.first}; });
+        for (const auto& [row, queue] : later) append(store, *queue, *row);
         routes.save();
         if (keys > 0) forget_expired_keys(store, keys);
         store.announce();
