@@ -38,6 +38,7 @@ struct Access {
         message.event_.reset();
     }
 
+    static std::shared_ptr<const void> take_storage(Message& message) { return std::move(message.storage_); }
     static void set_attempt(Message& message, int attempt) { message.attempt_ = attempt; }
     static const driver::Incoming& incoming(const Message& message) { return *message.incoming_; }
     static const ParsedEvent& event(const Message& message) { return message.parsed(); }

@@ -20,10 +20,11 @@ public:
         if (!batch.items.empty()) batches_.push_back(std::move(batch));
     }
 
-    /// The first delivery, as a batch of one.
-    driver::Batch pop_front() {
+    /// The first delivery, as a batch of one. If `spare` shares its storage, that saves counting a reference.
+    driver::Batch pop_front(std::shared_ptr<const void> spare = {}) {
         auto& first = batches_.front();
-        driver::Batch one{first.items.first(1), first.storage};
+        if (spare != first.storage) spare = first.storage;
+        driver::Batch one{first.items.first(1), std::move(spare)};
         first.items = first.items.subspan(1);
         if (first.items.empty()) batches_.pop_front();
         --size_;

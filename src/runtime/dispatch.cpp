@@ -16,14 +16,18 @@ namespace detail {
 namespace {
 
 void read_progress(Attempt& attempt) {
-    attempt.progress = marks::progress_of(attempt.item().record);
+    const auto& record = attempt.item().record;
+    attempt.progress = {};
+    if (!record.headers.empty()) attempt.progress = marks::progress_of(record);
     attempt.early = false;
     attempt.eventful.store(false, std::memory_order_relaxed);
     Access::set_attempt(attempt.message, attempt.progress.attempt);
 }
 
 void run(Attempt& attempt, std::size_t handler) {
-    const Trace trace{attempt.item().record};
+    std::optional<Trace> trace;
+    if (!attempt.item().record.headers.empty() || !attempt.plan->middleware.empty())
+        trace.emplace(attempt.item().record);
     auto context = Access::make<Context>(&attempt, handler);
     try {
         auto outcome = Access::make<Next>(context, std::size_t{0})();

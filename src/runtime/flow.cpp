@@ -208,7 +208,7 @@ std::optional<driver::Batch> Flow::take_runnable() {
         return one;
     }
     while (!ready_.empty()) {
-        auto one = ready_.pop_front();
+        auto one = ready_.pop_front(std::move(last_storage_));
         if (!ordered_ || lanes_.enter(one)) return one;
     }
     return std::nullopt;
@@ -241,6 +241,7 @@ void Flow::returned(int slot, Instant now) {
         meter_.handler_time.add(now - attempt->started);
         attempt->note.clear();
         succeed(*attempt);
+        if (!ready_.empty()) last_storage_ = Access::take_storage(attempt->message);
         attempt->let_go_of_message();
         return;
     }
@@ -319,6 +320,7 @@ void Flow::take_settlements(std::vector<driver::Settlement>& empty, Instant now)
 
 Flow::Effects Flow::step(Instant now, Timestamp wall) {
     if (finished_) return {};
+    last_storage_.reset();
     meter_.set_clocks(now, wall);
     admission_.tick(now);
     batch_overdue_ = now >= batch_due_;

@@ -130,7 +130,12 @@ private:
     std::size_t runnable() const { return resumed_.size() + ready_.size(); }
     std::size_t unsettled() const { return runnable() + busy_slots_ - batching_slots_ + parked(); }
 
-    void settle(driver::Token token, Verb verb) { settlements_.push_back({token, verb}); }
+    void settle(const driver::Token& token, Verb verb) {
+        // Built in place: copying a temporary that was written field by field stalls the processor.
+        auto& settlement = settlements_.emplace_back();
+        settlement.token = token;
+        settlement.verb = verb;
+    }
     Task start(int slot, Instant now);
     void give_attempt(Slot& slot);
     std::shared_ptr<Attempt> outlast(Slot& slot);
@@ -175,6 +180,7 @@ private:
     std::vector<driver::Batch> blocked_;
 
     std::vector<AttemptSet::node_type> spare_;  // So that an attempt which outlasts its handlers costs no allocation.
+    std::shared_ptr<const void> last_storage_;  // From a message that is done, for the next of its batch.
 
     std::size_t busy_slots_ = 0, batching_slots_ = 0;
 

@@ -1,6 +1,7 @@
 #include "drivers/memory/queue.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <utility>
 
@@ -8,6 +9,8 @@
 
 namespace millrace::memory {
 namespace {
+
+constexpr std::size_t read_ahead = 16;
 
 struct Loan {
     std::vector<driver::Incoming> items;
@@ -21,7 +24,7 @@ bool has_room(const Queue::Reader& reader, const Entry& next) {
 
 }  // namespace
 
-std::uint64_t Lent::add(Entry entry) {
+std::uint64_t Lent::add(Entry&& entry) {
     if (free_.empty()) {
         free_.push_back(static_cast<std::uint32_t>(entries_.size()));
         entries_.push_back({std::nullopt, entries_.size()});
@@ -33,17 +36,23 @@ std::uint64_t Lent::add(Entry entry) {
     return place.sequence += std::uint64_t{1} << 32U;
 }
 
-std::optional<Entry> Lent::take(std::uint64_t sequence) {
+Entry* Lent::find(std::uint64_t sequence) {
     const auto index = static_cast<std::uint32_t>(sequence);
-    if (index >= entries_.size() || entries_[index].sequence != sequence || !entries_[index].entry) return std::nullopt;
-    free_.push_back(index);
-    return std::exchange(entries_[index].entry, std::nullopt);
+    if (index >= entries_.size() || entries_[index].sequence != sequence) return nullptr;
+    auto& entry = entries_[index].entry;
+    return entry ? &*entry : nullptr;
+}
+
+void Lent::drop(std::uint64_t sequence) {
+    entries_[free_.emplace_back(static_cast<std::uint32_t>(sequence))].entry.reset();
 }
 
 std::vector<Entry> Lent::take_all() {
     std::vector<Entry> all;
-    for (const auto& place : entries_) {
-        if (auto entry = take(place.sequence)) all.push_back(std::move(*entry));
+    for (auto& place : entries_) {
+        if (!place.entry) continue;
+        all.push_back(std::move(*place.entry));
+        drop(place.sequence);
     }
     return all;
 }
@@ -77,9 +86,9 @@ void Queue::detach(Reader& reader) {
     readers_.remove_if([&](const Reader& each) { return &each == &reader; });
 }
 
-void Queue::settle(Reader& reader, driver::Settlement settlement) {
-    auto entry = reader.lent.take(settlement.token.sequence);
-    if (!entry) return;
+void Queue::settle(Reader& reader, const driver::Settlement& settlement) {
+    auto* entry = reader.lent.find(settlement.token.sequence);
+    if (entry == nullptr) return;
     reader.lent_bytes -= entry->record.body.size();
     switch (settlement.verb) {
         case driver::Settlement::Verb::release: put_back(std::move(*entry)); break;
@@ -88,6 +97,7 @@ void Queue::settle(Reader& reader, driver::Settlement settlement) {
             if (!unique_keys_.empty()) unique_keys_.drop(marks::value_of(entry->record, driver::headers::unique));
             break;
     }
+    reader.lent.drop(settlement.token.sequence);
 }
 
 void Queue::put_back(Entry entry) {
@@ -115,10 +125,18 @@ void Queue::lend(Reader& reader) {
         auto& lane = first_lane();
         auto& entry = lane.front();
         if (!has_room(reader, entry)) break;
+        // A long backlog has left the cache, and a deque's small blocks hide its order from the processor.
+        if (lane.size() > read_ahead) {
+            const auto& coming = lane[read_ahead];
+            for (const void* part : std::array<const void*, 3>{&coming, &coming.record.routing_key, &coming.bytes})
+                __builtin_prefetch(part);
+        }
         if (loan->bytes.empty() || loan->bytes.back() != entry.bytes) loan->bytes.push_back(entry.bytes);
         reader.lent_bytes += entry.record.body.size();
-        auto& item = loan->items.emplace_back(
-            driver::Incoming{.record = entry.record, .deliveries = 1, .timestamp = entry.published});
+        auto& item = loan->items.emplace_back();
+        item.record = entry.record;
+        item.deliveries = 1;
+        item.timestamp = entry.published;
         item.token.sequence = reader.lent.add(std::move(entry));
         lane.pop_front();
     }

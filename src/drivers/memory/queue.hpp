@@ -31,9 +31,12 @@ public:
     std::size_t size() const { return entries_.size() - free_.size(); }
 
     /// Returns its token's sequence, which is never given twice.
-    std::uint64_t add(Entry entry);
+    std::uint64_t add(Entry&& entry);
 
-    std::optional<Entry> take(std::uint64_t sequence);
+    /// Null if it has been dropped.
+    Entry* find(std::uint64_t sequence);
+
+    void drop(std::uint64_t sequence);
     std::vector<Entry> take_all();
 
 private:
@@ -69,7 +72,7 @@ public:
     Reader& attach(driver::Inbox& inbox) { return readers_.emplace_back(Reader{.inbox = &inbox}); }
     void detach(Reader& reader);
     bool has_readers() const { return !readers_.empty(); }
-    void settle(Reader& reader, driver::Settlement settlement);
+    void settle(Reader& reader, const driver::Settlement& settlement);
 
     /// Lends ready messages to the readers that have room. Call it after any of the changes above.
     void deliver();
