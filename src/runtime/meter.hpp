@@ -10,22 +10,28 @@
 
 namespace millrace::detail {
 
-/// Fills a Histogram. The search starts from the last bucket, which is nearly always the next one too.
+/// Fills a Histogram. A time nearly always falls in the same bucket as the last, and then costs two additions.
 class Tally {
 public:
-    const Histogram& histogram() const { return histogram_; }
+    Histogram histogram() const { return {counts_, nanoseconds_ * 1e-9}; }
 
     void add(Duration time) {
-        time = std::max(time, Duration{});
-        while (bucket_ > 0 && time <= Histogram::bounds[bucket_ - 1]) --bucket_;
-        while (bucket_ < Histogram::bounds.size() && time > Histogram::bounds[bucket_]) ++bucket_;
-        ++histogram_.counts[bucket_];
-        histogram_.seconds += static_cast<double>(time.count()) * 1e-9;
+        if (time <= low_ || time > high_) [[unlikely]] {
+            time = std::max(time, Duration{});
+            const auto& bounds = Histogram::bounds;
+            bucket_ = std::ranges::lower_bound(bounds, time) - bounds.begin();
+            low_ = bucket_ == 0 ? Duration{-1} : bounds[bucket_ - 1];
+            high_ = bucket_ == bounds.size() ? Duration::max() : bounds[bucket_];
+        }
+        ++counts_[bucket_];
+        nanoseconds_ += static_cast<double>(time.count());
     }
 
 private:
-    Histogram histogram_;
+    decltype(Histogram::counts) counts_{};
+    double nanoseconds_ = 0;
     std::size_t bucket_ = 0;
+    Duration low_{}, high_{};  // That bucket's bounds.
 };
 
 /// What one handle has done so far.
@@ -35,8 +41,9 @@ struct Meter {
 
     void add_age(Timestamp since, Instant started) {
         // A sender's timestamp may be any number, and too large to count in nanoseconds.
-        const auto now = std::chrono::floor<std::chrono::milliseconds>(wall_at_zero + started.time_since_epoch());
-        if (since > Timestamp{}) message_age.add(now - std::min(since.time_since_epoch(), now));
+        constexpr Timestamp latest{std::chrono::floor<std::chrono::milliseconds>(Duration::max())};
+        if (since <= Timestamp{}) return;
+        message_age.add(wall_at_zero + started.time_since_epoch() - std::min(since, latest).time_since_epoch());
     }
 
     std::uint64_t handled = 0, failed = 0, retried = 0, dead_lettered = 0;

@@ -43,13 +43,15 @@ public:
     }
 
     void settle(std::span<const driver::Settlement> settlements) override {
-        change([&] {
-            for (const auto& settlement : settlements) queue_->settle(*reader_, settlement);
-        });
+        const std::scoped_lock lock{store_.mutex()};
+        if (reader_ == nullptr) return;
+        for (const auto& settlement : settlements) queue_->settle(*reader_, settlement);
+        queue_->offer();
     }
 
     void probe(std::uint64_t ticket) override {
         change([&] {
+            queue_->deliver();
             reader_->inbox->probed(ticket, queue_->depth().ready == 0U ? driver::Backlog::none : driver::Backlog::some);
         });
     }

@@ -10,7 +10,13 @@
 namespace millrace::memory {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr std::size_t read_ahead = 16;
+
+/// In messages a millisecond.
+constexpr std::size_t torrent = 16;
+constexpr std::size_t gathered_enough = 2048;
 
 struct Loan {
     std::vector<driver::Incoming> items;
@@ -66,7 +72,7 @@ std::deque<Entry>& Queue::first_lane() {
     return lanes_.begin()->second;
 }
 
-void Queue::add(Entry entry) {
+void Queue::add(Entry&& entry) {
     entry.place = next_place_++;
     lane_of(entry).push_back(std::move(entry));
     ++ready_;
@@ -107,7 +113,20 @@ void Queue::put_back(Entry entry) {
     ++ready_;
 }
 
+bool Queue::note_arrival(Timestamp time) {
+    if (const auto gap = time - std::exchange(last_arrival_, time); gap != 0ms) {
+        arrivals_ = gap == 1ms ? std::min(arrivals_ / 4, torrent) : 0;
+    }
+    return ++arrivals_ >= torrent && has_readers() && !std::exchange(gathering_, true);
+}
+
 void Queue::deliver() {
+    gathering_ = false;
+    offer();
+}
+
+void Queue::offer() {
+    if (gathering_ && ready_ < gathered_enough) return;
     // Whoever is served goes to the back, so that readers take turns.
     auto reader = readers_.begin();
     for (auto left = readers_.size(); left > 0 && ready_ > 0; --left) {

@@ -63,7 +63,7 @@ public:
 
     UniqueKeys& unique_keys() { return unique_keys_; }
 
-    void add(Entry entry);
+    void add(Entry&& entry);
     void add_later(Entry entry, Instant due) { delayed_.emplace(due, std::move(entry)); }
 
     /// Makes ready the delayed messages that are due, and says when the next will be.
@@ -76,6 +76,13 @@ public:
 
     /// Lends ready messages to the readers that have room. Call it after any of the changes above.
     void deliver();
+
+    /// The same, unless it is gathering and has only a few.
+    void offer();
+
+    /// Counts a message that has come. In a torrent, to deliver each at once would wake a reader for each, so the queue
+    /// gathers them until the next `deliver`. True if it begins to, and that call must then be arranged.
+    bool note_arrival(Timestamp time);
 
     driver::Depth depth() const;
 
@@ -91,6 +98,10 @@ private:
     std::multimap<Instant, Entry> delayed_;
     std::list<Reader> readers_;
     std::uint64_t next_place_ = 0;
+
+    Timestamp last_arrival_;
+    std::size_t arrivals_ = 0;  // In that millisecond, and some from the one before.
+    bool gathering_ = false;
 };
 
 }  // namespace millrace::memory

@@ -11,6 +11,7 @@ namespace {
 using Kind = driver::Address::Kind;
 
 constexpr std::size_t chunk_bytes = std::size_t{32} * 1024;
+constexpr std::chrono::milliseconds gathering_time{1};
 
 }  // namespace
 
@@ -68,7 +69,7 @@ bool Store::publish(const driver::Address& address, const driver::Outgoing& mess
     if (topic == topics_.end()) return false;
     const auto entry = keep(message);
     for (auto& [name, group] : topic->second) {
-        if (binds(group.bindings, message.record.routing_key)) enqueue(*group.queue, entry, message.delay);
+        if (binds(group.bindings, message.record.routing_key)) enqueue(*group.queue, Entry{entry}, message.delay);
     }
     return true;
 }
@@ -96,18 +97,23 @@ Entry Store::keep(const driver::Outgoing& message) {
     return {.record = arena->keep(message.record), .bytes = std::move(arena), .published = clock_->wall()};
 }
 
-void Store::enqueue(Queue& queue, Entry entry, Duration delay) {
+void Store::enqueue(Queue& queue, Entry&& entry, Duration delay) {
     if (const auto key = marks::value_of(entry.record, driver::headers::unique); !key.empty()) {
         queue.unique_keys().hold(key);
     }
     if (delay == Duration{}) {
+        if (timed_ && queue.note_arrival(entry.published)) wake_by(clock_->now() + gathering_time);
         queue.add(std::move(entry));
-        queue.deliver();
+        queue.offer();
         return;
     }
     const auto due = after(clock_->now(), delay);
     queue.add_later(std::move(entry), due);
-    if (!timed_ || due >= next_due_) return;
+    if (timed_) wake_by(due);
+}
+
+void Store::wake_by(Instant due) {
+    if (due >= next_due_) return;
     next_due_ = due;
     if (!timer_.joinable()) timer_ = std::thread{&Store::keep_time, this};
     timer_changed_.notify_one();
@@ -131,8 +137,8 @@ Instant Store::wake() {
 void Store::keep_time() {
     std::unique_lock lock{mutex_};
     while (!closing_) {
-        const auto next = next_due_ = wake();
-        timer_changed_.wait_until(lock, next);
+        if (clock_->now() >= next_due_) next_due_ = wake();
+        timer_changed_.wait_until(lock, Instant{next_due_});
     }
 }
 

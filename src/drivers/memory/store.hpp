@@ -13,8 +13,8 @@
 
 namespace millrace::memory {
 
-/// An in-process broker. It answers inside each call, so it needs a thread only to wake delayed messages.
-/// Hold `mutex()` for every call but `tick`.
+/// An in-process broker. It answers inside each call, so it needs a thread only for messages that are delayed or
+/// gathering. Hold `mutex()` for every call but `tick`.
 class Store {
 public:
     /// On the system's clock, with its own timer.
@@ -53,7 +53,8 @@ private:
 
     bool is_repeat(Queue& queue, const driver::Outgoing& message) const;
     Entry keep(const driver::Outgoing& message);
-    void enqueue(Queue& queue, Entry entry, Duration delay);
+    void enqueue(Queue& queue, Entry&& entry, Duration delay);
+    void wake_by(Instant due);
     Instant wake();
     void keep_time();
 
