@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
 
-constexpr int backlog = 500'000;
+constexpr int backlog = 2'000'000;
 constexpr auto scrape_interval = 100ms;  // Prometheus's default is a minute.
 
 bool scrape(const std::string& url) {
@@ -84,8 +84,11 @@ double median(std::vector<double> values) {
 void metrics_cost(benchmark::State& state) {
     std::vector<double> plain, scraping, metering;
     for ([[maybe_unused]] auto round : state) {
-        plain.push_back(drain(state, ""));
-        scraping.push_back(drain(state, "127.0.0.1:0") / plain.back() - 1);
+        const bool plain_first = plain.size() % 2 == 0;
+        if (plain_first) plain.push_back(drain(state, ""));
+        const auto scraped = drain(state, "127.0.0.1:0");
+        if (!plain_first) plain.push_back(drain(state, ""));
+        scraping.push_back(scraped / plain.back() - 1);
         metering.push_back(meter() / plain.back());
     }
     state.counters["messages_per_second"] = 1e9 / median(plain);
@@ -106,6 +109,6 @@ void one_scrape(benchmark::State& state) {
 }
 
 BENCHMARK(one_scrape)->MeasureProcessCPUTime()->Unit(benchmark::kMicrosecond);
-BENCHMARK(metrics_cost)->Iterations(21)->Unit(benchmark::kMillisecond);
+BENCHMARK(metrics_cost)->Iterations(12)->Unit(benchmark::kMillisecond);
 
 }  // namespace
