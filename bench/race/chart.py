@@ -66,7 +66,11 @@ def heading() -> list[str]:
     for index, (job, measure) in enumerate(COLUMNS):
         x = MARGIN + LABELS + index * COLUMN
         what, better = MEASURE_TITLES[measure].split("; ")
-        shapes += [text(x, TOP - 40, JOB_TITLES[job], "head"), text(x, TOP - 24, what), text(x, TOP - 9, better, "soft")]
+        shapes += [
+            text(x, TOP - 40, JOB_TITLES[job], "head"),
+            text(x, TOP - 24, what),
+            text(x, TOP - 9, better, "soft"),
+        ]
     return shapes
 
 
@@ -89,7 +93,8 @@ def chart(races: list[Race]) -> str:
                 shapes.append(text(x, y + 27, "One process does both, so the bars on the left include it.", "soft"))
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}">',
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}"',
+            f'  viewBox="0 0 {WIDTH} {height}">',
             "<title>Millrace beside the best other framework on each broker</title>",
             f"<style>{STYLE}</style>",
             *shapes,

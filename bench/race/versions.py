@@ -85,6 +85,8 @@ def of(row: Row, entries: list[Entry]) -> dict[str, list[str]]:
         "Machine": machine(),
         "Millrace": millrace(),
         "Brokers": server(row),
-        "Frameworks": [f"{peer.title} {pinned(PEERS / PINS[peer][0], PINS[peer][1])}" for peer in peers if peer in PINS],
+        "Frameworks": [
+            f"{peer.title} {pinned(PEERS / PINS[peer][0], PINS[peer][1])}" for peer in peers if peer in PINS
+        ],
         "Their runtimes": [runtime(peer.toolchain) for peer in peers],
     }

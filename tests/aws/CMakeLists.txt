@@ -21,7 +21,8 @@ target_compile_options(aws_subscriber PRIVATE -O0)
 target_link_libraries(aws_subscriber PRIVATE millrace::millrace)
 
 # The tests may reach only loopback, so their Python is installed before they start.
-add_test(NAME aws_python CONFIGURATIONS all COMMAND ${PROJECT_SOURCE_DIR}/scripts/brokers python -c "import boto3, moto")
+add_test(NAME aws_python CONFIGURATIONS all
+         COMMAND ${PROJECT_SOURCE_DIR}/scripts/brokers python -c "import boto3, moto")
 set_tests_properties(aws_python PROPERTIES FIXTURES_SETUP aws_python LABELS "server;sqs" TIMEOUT 600)
 foreach(peer IN ITEMS boto3 moto)
   millrace_broker_test(${peer} BROKERS sqs

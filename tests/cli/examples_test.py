@@ -1,7 +1,7 @@
 """The examples do what the manual says, on a real broker."""
 
-import re
 import json
+import re
 import unittest
 from pathlib import Path
 
