@@ -25,7 +25,7 @@ def run(contestant: Contestant, job: str, row: Row, queue: Queue, total: int) ->
 def heat(entry: Entry, row: Row, scale: float) -> dict[str, Sample]:
     """One sample for each of the entry's jobs."""
     contestant, total = entry.contestant, max(FEWEST, int(row.messages * entry.share * scale))
-    samples = {}
+    samples: dict[str, Sample] = {}
     if not row.server or contestant == BARE:  # It reads what it wrote.
         with new_queue(row) as queue:
             for job in ("publish", "consume", "relay"):
