@@ -24,7 +24,7 @@ namespace detail {
 class Endpoint;
 
 template <class R>
-R reply_as(Message reply) {
+R reply_as(Message reply) {  // NOLINT(performance-unnecessary-value-param): it may be the result
     if constexpr (std::is_same_v<R, Message>) {
         return reply;
     } else {

@@ -110,8 +110,7 @@ std::optional<Error> Courier::collect(std::vector<Parcel>& finished) {
 
 void Courier::go_back() {
     std::erase_if(failed_, [](const Parcel& parcel) { return parcel.lost; });
-    std::move(failed_.rbegin(), failed_.rend(), std::front_inserter(unsent_));
-    failed_.clear();
+    for (; !failed_.empty(); failed_.pop_back()) unsent_.push_front(std::move(failed_.back()));
     failed_keys_.clear();
     wary_ = true;
     resume_ = deadline_in(wait_after_failure);

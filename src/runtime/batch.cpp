@@ -117,9 +117,9 @@ void BatchContext::complete(std::size_t index, Outcome outcome) {
 
 Context& BatchContext::member(std::size_t index) {
     auto& member = batch_->at(index);
+    if (member.context) return *member.context;
     // NOLINTNEXTLINE(modernize-make-unique): a Context cannot be moved
-    if (!member.context)
-        member.context.reset(new Context(detail::Access::make<Context>(member.attempt, batch_->handler)));
+    member.context.reset(new Context(detail::Access::make<Context>(member.attempt, batch_->handler)));
     return *member.context;
 }
 

@@ -59,7 +59,8 @@ TEST_F(Once, AMessageKeepsOneIdThroughRetriesReplaysAndMoves) {
 
     const auto folder = testing::TempDir() + name;
     std::filesystem::create_directory(folder);
-    const auto elsewhere = millrace::connect("sqlite:" + folder + "/elsewhere.db").queue(name);
+    const auto far = capabilities().durable ? "sqlite:" + folder + "/elsewhere.db" : "memory:elsewhere";
+    const auto elsewhere = millrace::connect(far).queue(name);
     const auto back = broker.queue(name + "-back");
     EXPECT_EQ(dead_letters.move_to(elsewhere), 2U);
     EXPECT_EQ(elsewhere.move_to(back), 2U);

@@ -46,5 +46,10 @@ if(MILLRACE_BUILD_EXAMPLES)
   program_test(examples BROKERS sqs SLOW)
   program_test(harness_examples BROKERS sqlite)
 endif()
+# Its 10,000 seeds would take minutes under a sanitizer.
+if(MILLRACE_BUILD_EXAMPLES AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_test(NAME every_seed COMMAND example_simulation)
+  set_tests_properties(every_seed PROPERTIES PASS_REGULAR_EXPRESSION "seed 2, .*charge_once passes every seed")
+endif()
 
 add_test(NAME manual COMMAND ${MILLRACE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py)

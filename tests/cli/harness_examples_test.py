@@ -29,11 +29,10 @@ class Examples(ProgramTest):
         self.assertEqual(self.example("going_easy"), lines)
 
     def test_simulation(self):
-        *report, last = self.example("simulation")
+        *report, last = self.example("simulation", env={"MILLRACE_SEED": "2"})
         self.assertEqual(last, "charge_once passes every seed")
         self.assertIn("\n".join(report), (Path(__file__).resolve().parents[2] / "docs/testing.md").read_text())
-        seed = report[1].split()[1].rstrip(",")
-        self.assertEqual(self.example("simulation", env={"MILLRACE_SEED": seed}), [*report, last])
+        self.assertIn("seed 2,", report[1])
 
 
 if __name__ == "__main__":

@@ -364,7 +364,7 @@ std::uint16_t Subscription::close(bool delete_queue) {
     if (delete_queue) channel().ask(request::delete_queue(source_.queue));
     const auto number = channel().number();
     // The latest first: a classic queue finds the place of what it takes back by walking from its head.
-    for (auto each = channels_.rbegin(); each != channels_.rend(); ++each) each->close();
+    for (auto i = channels_.size(); i-- > 0;) channels_[i].close();
     return number;
 }
 

@@ -11,6 +11,16 @@ using namespace std::chrono_literals;
 constexpr auto between_sessions = 250ms;
 constexpr auto time_to_erase = 3s;
 
+/// A group's commits expire once it has been empty for a week, and what they hid would then be back.
+void erase_if_asked(const Reader& reader) {
+    if (reader.address.erasing) reader.admin.erase_finished(reader.address, {deadline_in(time_to_erase)});
+}
+
+void rest(Mailbox& mailbox, const std::function<bool()>& closing) {
+    const auto again = deadline_in(between_sessions);
+    while (!closing() && std::chrono::steady_clock::now() < again) mailbox.bell.wait_until(again);
+}
+
 /// The consumer's thread: one session after another, until it is closed or can never read.
 void read(Reader& reader) {
     auto& mailbox = reader.mailbox;
@@ -41,14 +51,11 @@ void read(Reader& reader) {
         reader.holdings.revoke_all();
         if (closing()) mailbox.closed(committed, false);
         if (session && committed) session->leave();
-        // A group's commits expire once it has been empty for a week, and what they hid would then be back.
-        if (closing() && reader.address.erasing)
-            reader.admin.erase_finished(reader.address, {deadline_in(time_to_erase)});
+        if (closing()) erase_if_asked(reader);
         if (hopeless || closing()) mailbox.closed(committed, true);
         if (hopeless) return;
         session.reset();
-        const auto again = deadline_in(between_sessions);
-        while (!closing() && std::chrono::steady_clock::now() < again) mailbox.bell.wait_until(again);
+        rest(mailbox, closing);
     }
     mailbox.closed(committed, true);
 }
