@@ -12,7 +12,12 @@ using namespace std::chrono_literals;
 
 TEST(Pipes, AreNotHeldUpByAPartitionWithoutALeader) {
     const kafka_test::MockCluster cluster{"t", 2};
-    const auto stuck = rd_kafka_msg_partitioner_murmur2(nullptr, "k", 1, 2, nullptr, nullptr);
+    const auto partition_of = [](const std::string& key) {
+        return rd_kafka_msg_partitioner_murmur2(nullptr, key.data(), key.size(), 2, nullptr, nullptr);
+    };
+    const auto stuck = partition_of("k");
+    std::string free_key = "k";
+    while (partition_of(free_key) == stuck) free_key += 'k';
     cluster.set_leader(stuck, -1);
     const Settings settings{Url::parse("kafka://" + cluster.servers() + "?topic.metadata.refresh.interval.ms=500")};
     Bell bell;
@@ -37,7 +42,7 @@ TEST(Pipes, AreNotHeldUpByAPartitionWithoutALeader) {
     };
     for (std::size_t round = 1; round <= 4; ++round) {
         add("k", 10);
-        add("", 1);
+        add(round == 1 ? std::string_view{free_key} : "", 1);  // The instance must first meet the leader.
         await_receipts(round);
     }
     cluster.set_leader(stuck, 1);

@@ -20,7 +20,7 @@ protected:
 
 TEST_F(Publishes, WithoutKeysTakeThePartitionsInTurn) {
     const auto wide = millrace::connect(url_with("partitions=4")).queue(name);
-    // A new topic's partitions get their leaders one by one, and are passed over until then.
+    // At first, partitions whose leaders are not known yet are passed over.
     EXPECT_TRUE(eventually([&] {
         for (const auto& body : numbers(4)) wide.publish(body);
         return partitions_in(take(wide, 4)).size() == 4;

@@ -30,12 +30,15 @@ std::int32_t choose_partition(const rd_kafka_topic_t* topic, const void* key, st
     auto& parcel = *static_cast<Parcel::Letter*>(letter)->parcel;
     parcel.origin->partitions.store(count, std::memory_order_relaxed);
     if (key != nullptr) return rd_kafka_msg_partitioner_murmur2(topic, key, size, count, nullptr, nullptr);
-    if (parcel.partition >= 0 && parcel.partition < count) return parcel.partition;
-    for (std::int32_t step = 0; step < count; ++step) {
-        parcel.partition = static_cast<std::int32_t>((parcel.run + step) % count);
-        if (rd_kafka_topic_partition_available(topic, parcel.partition) != 0) break;
+    auto partition = parcel.partition.load(std::memory_order_relaxed);
+    if (partition >= 0 && partition < count) return partition;
+    // Until the instance has met its leaders none is available, and the search comes round to the run's own.
+    for (std::int32_t step = 0; step <= count; ++step) {
+        partition = static_cast<std::int32_t>((parcel.run + step) % count);
+        if (rd_kafka_topic_partition_available(topic, partition) != 0) break;
     }
-    return parcel.partition;
+    parcel.partition.store(partition, std::memory_order_relaxed);
+    return partition;
 }
 
 using Report = void (*)(rd_kafka_t*, const rd_kafka_message_t*, void*);

@@ -55,7 +55,7 @@ struct Parcel {
     std::size_t bytes = 0;  ///< About what its letters take in a record batch.
     std::uint64_t run = 0;  ///< The parcels that are posted together make a run, which fits in one batch.
     Instant posted{};
-    std::int32_t partition = -1;  ///< For its letters that have no key. The partitioner's own.
+    std::atomic<std::int32_t> partition = -1;  ///< For letters with no key. The partitioner sets it, on any thread.
     std::size_t unanswered = 0;
     std::size_t unreported = 0;  ///< Still in librdkafka's hands, answered or not.
 };
