@@ -89,7 +89,10 @@ add_library(bare_ends OBJECT support/bare.cpp support/process.cpp)
 millrace_own_target(bare_ends)
 target_compile_options(bare_ends PRIVATE -O0)
 target_include_directories(bare_ends PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(bare_ends PRIVATE millrace::millrace GTest::gmock)
+# Its users bring the library or its objects, and must not get both.
+target_include_directories(bare_ends PRIVATE $<TARGET_PROPERTY:millrace,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_features(bare_ends PRIVATE cxx_std_20)
+target_link_libraries(bare_ends PRIVATE GTest::gmock)
 
 # The shared suites run unchanged on each of these.
 set(durable_brokers

@@ -55,7 +55,11 @@ class ProgramTest(unittest.TestCase):
 
     def refusal(self, *words, code=2, **options):
         """The one line that a failing program writes."""
-        lines = self.call(*words, code=code, **options).stderr.decode().splitlines()
+        for _ in range(5):
+            lines = self.call(*words, code=code, **options).stderr.decode().splitlines()
+            # A busy ActiveMQ may hang up on a bad login before it has said why.
+            if BROKER != "activemq" or not any("the peer closed the connection" in line for line in lines):
+                break
         self.assertEqual(len(lines), 1, lines)
         return lines[0]
 
