@@ -68,7 +68,12 @@ Flag Command::flag(const std::string& name, bool& given, const std::string& help
 Flag Command::value(const std::string& spec, std::function<void(const std::string&)> take, const std::string& help) {
     const auto read = [name = name_in(spec), take = std::move(take)](const CLI::results_t& given) {
         try {
-            for (const auto& each : given) take(each);
+            // Newer versions of CLI11 put a mark of their own after a lone "{}".
+            if (given == CLI::results_t{"{}", "%%"}) {
+                take(given.front());
+            } else {
+                for (const auto& each : given) take(each);
+            }
         } catch (const Error& error) {
             throw error.with_context(name);
         }

@@ -1,6 +1,7 @@
 #include "drivers/kafka/sender.hpp"
 
 #include <algorithm>
+#include <variant>
 
 namespace millrace::kafka {
 namespace {
@@ -8,6 +9,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t parcel_bytes = std::size_t{32} * 1024;
+/// A topic's size limit, or why it is not known. ThreadSanitizer cannot follow an exception from one thread to another.
+using Checked = std::variant<std::size_t, Error>;
+
 constexpr std::size_t parcel_letters = 128;
 
 /// More than the head of a record batch.
@@ -41,7 +45,7 @@ struct Sender::Lane : Origin {
     // The thread's own.
     std::list<Parcel> held;                 // Until the topic is known to be there, and the pipe takes them.
     std::optional<std::size_t> size_limit;  // Empty until the topic is known.
-    std::future<std::size_t> check;
+    std::future<Checked> check;
     Instant next_check{};
     Error obstacle{ErrorCode::timeout, "the broker did not answer in time"};
 };
@@ -162,8 +166,11 @@ Instant Sender::advance(const std::shared_ptr<Lane>& lane, Instant now, const st
     lane->held.remove_if([](const Parcel& parcel) { return parcel.unanswered == 0; });
 
     try {
-        if (lane->check.valid() && lane->check.wait_for(0s) == std::future_status::ready)
-            lane->size_limit = lane->check.get();
+        if (lane->check.valid() && lane->check.wait_for(0s) == std::future_status::ready) {
+            const auto checked = lane->check.get();
+            if (const auto* error = std::get_if<Error>(&checked)) throw Error{*error};
+            lane->size_limit = std::get<std::size_t>(checked);
+        }
         if (lane->size_limit) {
             const auto batch_bytes =
                 std::min(batch_bytes_, std::max(*lane->size_limit, 2 * batch_overhead) - batch_overhead);
@@ -188,9 +195,13 @@ Instant Sender::advance(const std::shared_ptr<Lane>& lane, Instant now, const st
 }
 
 void Sender::check_topic(const std::shared_ptr<Lane>& lane, const std::stop_token& stop) {
-    auto task = std::make_shared<std::packaged_task<std::size_t()>>(
-        [this, address = lane->address, declare = lane->declare, stop] {
-            return admin_.ensure_target(address, declare, {deadline_in(check_time), stop});
+    auto task = std::make_shared<std::packaged_task<Checked()>>(
+        [this, address = lane->address, declare = lane->declare, stop]() -> Checked {
+            try {
+                return admin_.ensure_target(address, declare, {deadline_in(check_time), stop});
+            } catch (const Error& error) {
+                return error;
+            }
         });
     lane->check = task->get_future();
     background_.run([this, task] {
