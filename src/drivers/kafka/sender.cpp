@@ -8,10 +8,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t parcel_bytes = std::size_t{32} * 1024;
 /// A topic's size limit, or why it is not known. ThreadSanitizer cannot follow an exception from one thread to another.
 using Checked = std::variant<std::size_t, Error>;
 
+constexpr std::size_t parcel_bytes = std::size_t{32} * 1024;
 constexpr std::size_t parcel_letters = 128;
 
 /// More than the head of a record batch.
