@@ -47,8 +47,8 @@ public:
         if (window.messages > 0) window.messages += lookahead;
         broker_->window(window);
         if (room_ > 0) return;
-        while (const auto one = take_first()) {
-            const driver::Settlement release{one->items.front().token, Verb::release};
+        for (const auto& one : take_waiting()) {
+            const driver::Settlement release{one.items.front().token, Verb::release};
             broker_->settle({&release, 1});
         }
     }
@@ -80,12 +80,9 @@ private:
         for (const auto& item : batch.items) waiting_.push_back({{&item, 1}, batch.storage});
     }
 
-    std::optional<driver::Batch> take_first() {
+    std::deque<driver::Batch> take_waiting() {
         const std::scoped_lock lock{mutex_};
-        if (waiting_.empty()) return std::nullopt;
-        auto one = std::move(waiting_.front());
-        waiting_.pop_front();
-        return one;
+        return std::exchange(waiting_, {});
     }
 
     std::optional<driver::Batch> pick() {

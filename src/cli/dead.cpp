@@ -72,24 +72,27 @@ public:
             }
             auto unpaced = options;
             unpaced.rate = {};
-            Timestamp newest{};
-            const auto note = [&](const Message& letter) { newest = std::max(newest, time_of(letter)); };
-            const auto found = look(note, unpaced, Prints::afterwards);
+            LetterSummary summary;
+            const auto found = look([&](const Message& letter) { summary.add(letter); }, unpaced, Prints::afterwards);
             if (interrupted()) return;
             if (flags_.dry_run || found.done == 0) return print_result(flags_, "purged", "letter", found);
             ask(found.done);
             // A letter that comes while the question is open may be served ahead of those that were counted.
             options.count = found.done;
-            if (newest != Timestamp::max()) options.filter.until = newest;
+            if (const auto newest = newest_in(summary)) options.filter.until = newest;
         }
         change("purged", options, [this](const auto& chosen) { return queue_.purge(chosen); });
     }
 
 private:
-    /// As a filter sees it; the end of time for one that has none.
-    static Timestamp time_of(const Message& message) {
-        const auto letter = message.dead_letter();
-        return letter && letter->time != Timestamp{} ? letter->time : message.timestamp().value_or(Timestamp::max());
+    /// Empty if some letter has no time, since a filter by time would leave that one out.
+    static std::optional<Timestamp> newest_in(const LetterSummary& summary) {
+        Timestamp newest{};
+        for (const auto& group : summary.groups()) {
+            if (group.first == Timestamp{}) return std::nullopt;
+            newest = std::max(newest, group.last);
+        }
+        return newest;
     }
 
     static Json json_of(const LetterGroup& group) {

@@ -9,9 +9,6 @@ from programs import BROKER, BUILD, ProgramTest
 
 
 class Examples(ProgramTest):
-    def example(self, name, *words, **options):
-        return self.call(BUILD / f"examples/example_{name}", *words, **options).stdout.decode().splitlines()
-
     def own_queue(self, handle):
         return ("--drain", "--set", f"{handle}.destination={self.name}")
 

@@ -3,13 +3,10 @@
 import unittest
 from pathlib import Path
 
-from programs import BUILD, ProgramTest
+from programs import ProgramTest
 
 
 class Examples(ProgramTest):
-    def example(self, name, **options):
-        return self.call(BUILD / f"examples/example_{name}", **options).stdout.decode().splitlines()
-
     def test_mapping(self):
         order = '{"id":7,"state":"paid","items":[{"sku":"tea","qty":2}]}'
         self.assertEqual(self.example("mapping"), [order, "tea", "2", '"new"', '"paid"', "21 C"])

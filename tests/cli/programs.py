@@ -44,6 +44,9 @@ class ProgramTest(unittest.TestCase):
     def millrace(self, *words, **options):
         return self.call(MILLRACE, *words, **options).stdout
 
+    def example(self, name, *words, **options):
+        return self.call(BUILD / f"examples/example_{name}", *words, **options).stdout.decode().splitlines()
+
     def objects(self, *words):
         return [json.loads(line) for line in self.millrace(*words, "--json").splitlines()]
 

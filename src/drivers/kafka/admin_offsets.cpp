@@ -94,8 +94,8 @@ void Admin::erase_finished(const driver::Address& address, const Patience& patie
         auto* one = order.get();
         rd_kafka_DeleteRecords(instance->get(), &one, 1, options, queue);
     });
-} catch (
-    ...) {  // NOLINT(bugprone-empty-catch): the commits hide those records meanwhile, and the next sweep tries again
+} catch (...) {  // NOLINT(bugprone-empty-catch)
+    // The commits hide those records meanwhile, and the next sweep tries again.
 }
 
 void Admin::seek(const driver::Address& address, Timestamp time, const Patience& patience) {
