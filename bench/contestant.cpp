@@ -15,7 +15,8 @@ namespace {
 
 struct Tally {
     std::int64_t warm, total;
-    std::int64_t count = 0, sum = 0;
+    alignas(64) std::int64_t count = 0;  // Another thread reads `total` as this one counts.
+    std::int64_t sum = 0;
     std::promise<void> done{};
 
     void add(std::int64_t id) {

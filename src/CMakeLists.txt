@@ -33,8 +33,12 @@ foreach(driver IN ITEMS sqlite amqp stomp aws kafka)
   endif()
 endforeach()
 
+if(MILLRACE_WITH_SQLITE)
+  add_subdirectory(storage)
+endif()
 add_subdirectory(deduplicate)
 add_subdirectory(app)
+add_subdirectory(harness)
 add_subdirectory(admin)
 
 set_target_properties(millrace_objects PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -56,7 +56,11 @@ Figures one_and_sixteen(const std::function<void()>& call) {
 
 Figures blocking_publishes() {
     const auto queue = millrace::connect(url()).queue(fresh_name());
-    return one_and_sixteen([&, order = make_order(7)] { queue.publish(order); });
+    const std::vector orders(16, make_order(7));
+    auto figures = one_and_sixteen([&] { queue.publish(orders.front()); });
+    // No sharing can do better than one thread that sends all sixteen at once.
+    figures["ceiling_times_one"] = 16 * repeat("", 1, [&] { queue.publish_all(orders); })["rate"] / figures["one_rate"];
+    return figures;
 }
 
 Figures replies() {

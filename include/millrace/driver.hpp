@@ -9,10 +9,10 @@
 
 #include <millrace/error.hpp>
 #include <millrace/export.hpp>
+#include <millrace/record.hpp>
 #include <millrace/time.hpp>
 #include <millrace/url.hpp>
 
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -25,56 +25,6 @@
 
 namespace millrace::driver {
 
-/// What only one kind of broker understands, carried from a delivery to its retry or dead copy. The first byte names
-/// the driver that wrote it, and any other driver ignores it.
-using Native = std::string_view;
-
-struct Header {
-    std::string_view name{};
-    std::string_view value{};  ///< As text, whatever type the broker gave it.
-    Native native{};           ///< The typed value, where it is not plain text.
-};
-
-/// Headers that a driver acts on where its `Capabilities` say so, and otherwise carries like any other. One whose
-/// broker has fields for them translates in both directions.
-namespace headers {
-inline constexpr std::string_view reply_to = "millrace-reply-to";
-inline constexpr std::string_view correlation_id = "millrace-correlation-id";
-inline constexpr std::string_view priority = "millrace-priority";  ///< A whole number. Higher goes first; none is 0.
-inline constexpr std::string_view unique = "millrace-unique";      ///< A key that its queue holds until it is acked.
-}  // namespace headers
-
-/// A message, in either direction. An empty view is an absent field.
-struct Record {
-    std::string_view body{}, key{}, id{}, content_type{}, routing_key{};
-    std::span<const Header> headers{};
-    Native native{};         ///< The broker's other fields. A copy keeps them, but for expiry, identity and routing.
-    bool tombstone = false;  ///< The body is null rather than empty. Only in a log.
-};
-
-/// Names one delivery. A driver starts a new epoch when it loses what it holds, and ignores tokens from an older one.
-struct Token {
-    std::uint32_t epoch = 0;
-    std::uint32_t lane = 0;  ///< The partition, where there are any.
-    std::uint64_t sequence = 0;
-
-    friend auto operator<=>(const Token&, const Token&) = default;
-};
-
-struct Incoming {
-    Record record{};
-    Token token{};
-    std::uint32_t deliveries = 0;  ///< The broker's count, this one included; 0 if it does not say.
-    Timestamp timestamp{};         ///< When it was published; the epoch if the broker does not say.
-    bool in_log = false;           ///< The token's lane and sequence are its partition and offset.
-};
-
-/// Deliveries in queue order. `storage` owns `items` and all that they view, and may outlive the driver.
-struct Batch {
-    std::span<const Incoming> items{};
-    std::shared_ptr<const void> storage{};
-};
-
 struct Outgoing {
     Record record{};
     Duration delay{};          ///< It must not be delivered sooner. Never above `Capabilities::max_delay`.
@@ -82,6 +32,9 @@ struct Outgoing {
     /// If set, it is confirmed but not stored while its queue holds its unique key. Once it is stored, the queue holds
     /// that key for at least this long, acked or not. A copy leaves it unset, since its original holds the key.
     std::optional<Duration> unique_for{};
+    /// Its original, on the same broker, is removed once this is confirmed. To refuse it for want of room would keep
+    /// the broker full.
+    bool replaces = false;
 };
 
 struct Receipt {
@@ -245,6 +198,9 @@ public:
     /// Copies the messages and sends them in call order. It keeps trying through reconnects until the deadline, and
     /// then fails them, whatever the broker is doing.
     virtual void send(std::span<const Outgoing> messages, Deadline deadline) = 0;
+
+    /// Somebody now waits for all that has been sent, so none of it should be held back to share a write with more.
+    virtual void hurry() {}
 
     /// Blocks until every ticket has its receipt, failing those still open at the deadline. Nothing is sent afterwards.
     virtual void close(Deadline deadline) = 0;

@@ -16,11 +16,6 @@ namespace child {
 class Runner;
 }
 
-struct ExecOptions {
-    /// Keep one child up for each slot, with a JSON line in and a line out. Default: a new child for each message.
-    bool stream = false;
-};
-
 /// A handler that runs a command. Copies share their children.
 class MILLRACE_API Exec {
 public:

@@ -164,4 +164,9 @@ struct RunOptions {
     std::optional<std::uint64_t> max_jobs{};  ///< Stop once this many attempts have run, on all handles together.
 };
 
+struct ExecOptions {
+    /// Keep one child up for each slot, with a JSON line in and a line out. Default: a new child for each message.
+    bool stream = false;
+};
+
 }  // namespace millrace

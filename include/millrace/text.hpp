@@ -1,5 +1,7 @@
 #pragma once
 
+#include <millrace/export.hpp>
+
 #include <concepts>
 #include <initializer_list>
 #include <string>
@@ -32,5 +34,8 @@ public:
     Names(std::vector<std::string> names) : vector(std::move(names)) {}
     Names(std::initializer_list<Text> names) : vector(names.begin(), names.end()) {}
 };
+
+/// `text` with control characters and broken UTF-8 escaped, so that it stays on one line and cannot steer a terminal.
+MILLRACE_API std::string printable(std::string_view text);
 
 }  // namespace millrace

@@ -51,8 +51,6 @@ Json json_of(const Message& letter, const DeadLetter& why, Timestamp time) {
 
 }  // namespace
 
-std::string legible(std::string_view bytes) { return is_utf8(bytes) ? std::string{bytes} : printable(bytes); }
-
 void Findings::add(const Message& letter) {
     ++found_;
     summary_.add(letter);

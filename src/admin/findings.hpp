@@ -29,7 +29,4 @@ private:
     std::multimap<Timestamp, Json> newest_;
 };
 
-/// Text that JSON can hold: the same if it is UTF-8, and otherwise with escapes.
-std::string legible(std::string_view bytes);
-
 }  // namespace millrace::admin

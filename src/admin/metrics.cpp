@@ -19,7 +19,7 @@ double in_seconds(Duration time) { return std::chrono::duration<double>{time}.co
 class Families {
 public:
     void begin_handle(const std::string& name) {
-        handle_ = is_utf8(name) ? name : printable(name);
+        handle_ = legible(name);
         next_ = 0;
     }
 

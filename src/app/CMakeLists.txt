@@ -1,19 +1,14 @@
 target_sources(millrace_objects PRIVATE
   app.cpp
   brokers.cpp
-  dice.cpp
   drivers.cpp
   exec_handlers.cpp
   flags.cpp
-  harness.cpp
+  launch.cpp
   overrides.cpp
   registry.cpp
   run.cpp
-  run_handler.cpp
-  saboteur.cpp
-  sandbox.cpp
-  selection.cpp
-  soloist.cpp)
+  selection.cpp)
 
 millrace_dependency(CLI11 TARGETS CLI11::CLI11 DEBIAN libcli11-dev HEADER_ONLY)
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "app/launch.hpp"
 #include "app/registry.hpp"
-#include "app/selection.hpp"
 #include "core/access.hpp"
 #include "core/text.hpp"
 

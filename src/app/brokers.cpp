@@ -19,12 +19,7 @@ constexpr std::string_view variable_end = "_URL";
 constexpr const char* app_variable = "MILLRACE_URL";
 
 std::string variable_for(std::string_view handle) {
-    std::string name{variable_start};
-    for (const char c : lower(handle)) {
-        const bool letter = c >= 'a' && c <= 'z';
-        name += letter ? static_cast<char>(c - 'a' + 'A') : c >= '0' && c <= '9' ? c : '_';
-    }
-    return name.append(variable_end);
+    return fmt::format("{}{}{}", variable_start, as_variable(handle), variable_end);
 }
 
 std::optional<std::string> url_in(const std::string& variable) {

@@ -20,6 +20,16 @@ void tie_to_slots(detail::Registry& registry, const std::string& handle, const s
 
 }  // namespace
 
+Exec::Exec(Names command, ExecOptions options)
+    : runner_(std::make_shared<child::Runner>(std::move(command), options)) {}
+
+Outcome Exec::operator()(const Message&, Context& context) const { return runner_->run(context); }
+
+ExecBatch::ExecBatch(Names command, ExecOptions options)
+    : runner_(std::make_shared<child::Runner>(std::move(command), options)) {}
+
+Outcome ExecBatch::operator()(std::span<const Message>, BatchContext& batch) const { return runner_->run(batch); }
+
 template <>
 void App::on<void, Exec>(const HandleName& handle, Exec handler, HandlerOptions options) {
     tie_to_slots(*registry_, handle, handler.runner_);

@@ -10,6 +10,7 @@
 #include <iostream>
 
 #include "app/flags.hpp"
+#include "app/launch.hpp"
 #include "app/selection.hpp"
 #include "app/signals.hpp"
 #include "core/environment.hpp"
@@ -70,7 +71,7 @@ bool is_to_serve(bool can_serve, RunOptions& options) {
     const auto role = lower(trim(environment("MILLRACE_RUN").value_or("")));
     if (role.empty())
         return can_serve && options.handles.empty() && options.jobs.empty() && options.only == Only::all &&
-               !options.drain && !options.max_jobs;
+               !options.drain && !options.max_jobs && detail::handles_in_environment().empty();
     if (role == "serve" && can_serve) return true;
     if (role == "messaging" && options.only == Only::jobs) {
         throw Error{ErrorCode::invalid_argument, "--jobs-only cannot go with MILLRACE_RUN=messaging"};

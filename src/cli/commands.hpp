@@ -1,6 +1,6 @@
 #pragma once
 
-// Each of these adds its subcommands to the program, from a file of its own. stats.cpp is the shortest example.
+// Each of these adds its subcommands to the program, from a file of its own. seek.cpp is the shortest example.
 
 #include "command.hpp"
 

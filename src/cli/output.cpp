@@ -1,13 +1,9 @@
 #include "output.hpp"
 
 #include <millrace/error.hpp>
-#include <millrace/json.hpp>
 
-#include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -54,31 +50,5 @@ void print(std::string_view text) {
 }
 
 void say(std::string_view text) { static_cast<void>(std::fputs((printable(text) + '\n').c_str(), stderr)); }
-
-std::string printable(std::string_view text) {
-    std::string shown;
-    while (!text.empty()) {
-        const auto simple = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; }) - text.begin();
-        if (simple > 0) {
-            shown += text.substr(0, simple);
-            text.remove_prefix(simple);
-            continue;
-        }
-        const auto lead = static_cast<unsigned char>(text.front());
-        const auto character = text.substr(0, std::max(std::countl_one(lead), 1));
-        // The second range is the C1 controls, and the last two change the direction of writing.
-        const bool control = lead < ' ' || (character >= "\x7f" && character < "\u00a0") ||
-                             (character > "\u2027" && character < "\u202f") ||
-                             (character > "\u2065" && character < "\u206a");
-        const bool plain = !control && is_utf8(character);
-        if (plain) {
-            shown += character;
-        } else {
-            shown += lead == '\n' ? "\\n" : lead == '\t' ? "\\t" : fmt::format("\\x{:02x}", lead);
-        }
-        text.remove_prefix(plain ? character.size() : 1);
-    }
-    return shown;
-}
 
 }  // namespace millrace::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <millrace/message.hpp>
+#include <millrace/text.hpp>
 
 #include <string>
 #include <string_view>
@@ -35,8 +36,5 @@ std::string bold(const std::string& text);
 
 /// Writes one line to stderr, with `text` made printable.
 void say(std::string_view text);
-
-/// `text` with control characters and broken UTF-8 escaped, so that it stays on one line and cannot steer a terminal.
-std::string printable(std::string_view text);
 
 }  // namespace millrace::cli

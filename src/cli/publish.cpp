@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
-#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <limits>
-#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -62,11 +61,11 @@ std::string_view content_type_of(std::string_view body) {
 
 std::string read_file(const std::string& path) {
     std::ifstream file{path, std::ios::binary};
-    const int error = !file ? errno : std::filesystem::is_directory(path) ? EISDIR : 0;
-    if (error != 0) refuse(fmt::format("cannot read {}: {}", path, std::generic_category().message(error)));
-    std::ostringstream contents;
-    contents << file.rdbuf();
-    return std::move(contents).str();
+    std::string contents;
+    for (std::array<char, 65536> block{}; file.read(block.data(), block.size()).gcount() > 0;)
+        contents.append(block.data(), file.gcount());
+    if (!file.eof()) refuse(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+    return contents;
 }
 
 /// Sends bodies as the flags say.

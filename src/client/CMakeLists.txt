@@ -6,6 +6,7 @@ target_sources(millrace_objects PRIVATE
   endpoint.cpp
   handle.cpp
   inspect.cpp
+  ledger.cpp
   pipeline.cpp
   publisher.cpp
   receiver.cpp

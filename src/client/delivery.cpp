@@ -22,7 +22,8 @@ void replace(const Route& route, const Message& message, const driver::Batch& co
     if (delay > Duration{} && longest == Duration{}) {
         throw Error{ErrorCode::unsupported, fmt::format("cannot delay on {}: it has no delayed delivery", to.label())};
     }
-    to.publisher().send_and_wait({.record = copy.items.front().record, .delay = std::clamp(delay, {}, longest)});
+    to.publisher().send_and_wait(
+        {.record = copy.items.front().record, .delay = std::clamp(delay, {}, longest), .replaces = true});
     settle(route, message, Verb::ack);
 }
 

@@ -36,7 +36,8 @@ public:
     /// Reports `error` from `address` as a receipt would have been.
     void fail(const Error& error, PublishCallback done) { destination_->publisher().fail(error, std::move(done)); }
 
-    const driver::Outgoing& message() const { return message_; }
+    /// Once only.
+    driver::Outgoing&& take() { return std::move(message_); }
 
 private:
     void lay_out(Body& body, const PublishOptions& options);

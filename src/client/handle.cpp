@@ -16,7 +16,7 @@ namespace {
 
 using detail::Publisher;
 
-void send_and_wait(detail::Draft&& draft) { draft.address().send_and_wait(draft.message()); }
+void send_and_wait(detail::Draft&& draft) { draft.address().send_and_wait(draft.take()); }
 
 void send_pipelined(detail::Draft&& draft, PublishCallback&& done) {
     Publisher* publisher = nullptr;
@@ -26,7 +26,7 @@ void send_pipelined(detail::Draft&& draft, PublishCallback&& done) {
         draft.fail(error, std::move(done));
         return;
     }
-    publisher->send(draft.message(), Publisher::Room::wait, Publisher::Listener::users, std::move(done));
+    publisher->send(draft.take(), Publisher::Room::wait, Publisher::Listener::users, std::move(done));
 }
 
 /// Runs `work` on the queue that the handle reads, and says in any error what was being done, and where.

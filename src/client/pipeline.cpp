@@ -26,11 +26,16 @@ struct Pipeline::State {
     }
 
     void wait(std::unique_lock<std::mutex>& lock) {
+        if (open == 0) return;
+        lock.unlock();
+        publisher->hurry();
+        lock.lock();
         finished.wait(lock, [this] { return open == 0; });
     }
 
     const Route* route;
     const PublishOptions* options;
+    Publisher* publisher = nullptr;  // The same for every message, as the options are.
     std::size_t count = 0;
 
     std::mutex mutex;  // Guards all below.
@@ -60,16 +65,16 @@ void Pipeline::add(Body&& body) {
         return;
     }
     lock.unlock();
-    auto& publisher = draft.address();
+    state.publisher = &draft.address();
     lock.lock();
     ++state.open;
     lock.unlock();
-    publisher.send(draft.message(), Publisher::Room::wait, Publisher::Listener::ours,
-                   [&state, index = state.count++](const Error* error) {
-                       const std::scoped_lock answering{state.mutex};
-                       if (error != nullptr) state.fail(index, *error);
-                       if (--state.open == 0) state.finished.notify_one();
-                   });
+    state.publisher->send(draft.take(), Publisher::Room::wait, Publisher::Listener::ours,
+                          [&state, index = state.count++](const Error* error) {
+                              const std::scoped_lock answering{state.mutex};
+                              if (error != nullptr) state.fail(index, *error);
+                              if (--state.open == 0) state.finished.notify_one();
+                          });
 }
 
 void Pipeline::add_failure() {

@@ -9,20 +9,16 @@
 #include <string>
 #include <thread>
 
+#include "client/ledger.hpp"
+
 namespace millrace::detail {
 
 /// Sends to one address: it gives each message an id, bounds the unconfirmed ones, and routes each receipt to whoever
 /// waits for it. Any thread may use it.
 class Publisher {
 public:
-    /// Who is told of a receipt.
-    enum class Listener : bool {
-        ours,   ///< Called on the driver's thread under our lock, so it only takes note.
-        users,  ///< Called on a thread of its own. Without a callback, a failure is kept for `flush`.
-    };
-
-    /// Whether to wait for room in the window. Those who do not are bounded some other way.
-    enum class Room : bool { overdraw, wait };
+    using Listener = Ledger::Listener;
+    using Room = Ledger::Room;
 
     /// Its errors begin with `context`.
     Publisher(driver::Driver& driver, const driver::Address& address, driver::Declare declare, std::string context,
@@ -37,10 +33,13 @@ public:
     /// Tells a user of a message that failed before it could be sent.
     void fail(const Error& error, PublishCallback done);
 
-    void send(driver::Outgoing message, Room room, Listener listener, PublishCallback done);
+    void send(driver::Outgoing&& message, Room room, Listener listener, PublishCallback&& done);
 
     /// Blocks until it is confirmed, or throws.
-    void send_and_wait(const driver::Outgoing& message);
+    void send_and_wait(driver::Outgoing&& message);
+
+    /// Says that somebody is about to wait for all that has been sent.
+    void hurry() { producer_->hurry(); }
 
     /// Waits for the receipts and callbacks of all that was sent before; false if the deadline came first.
     bool wait(Deadline deadline);
@@ -52,9 +51,8 @@ public:
     std::exception_ptr unreported();
 
 private:
-    class Ledger;  // NOLINT(*-virtual-class-destructor): it is final
-
     std::uint64_t open(std::size_t bytes, Room room, Listener listener, PublishCallback&& done);
+    void pass_on(driver::Outgoing& message, std::uint64_t ticket);
 
     std::shared_ptr<Ledger> ledger_;  // Shared with the callback thread, whose callback may drop the last handle.
     std::unique_ptr<driver::Producer> producer_;

@@ -36,7 +36,7 @@ Request::Request(const Route& route, Body& body, Duration timeout, const Publish
     }
     draft.mark(driver::headers::reply_to, call_->reply_to);
     draft.mark(driver::headers::correlation_id, call_->correlation_id);
-    publisher.send(draft.message(), Publisher::Room::overdraw, Publisher::Listener::ours,
+    publisher.send(draft.take(), Publisher::Room::overdraw, Publisher::Listener::ours,
                    [replies = replies_, call = call_](const Error* error) {
                        if (error != nullptr) replies->fail(*call, *error);
                    });
@@ -70,7 +70,7 @@ void reply_with_error(const Route& route, const Message& request, std::string_vi
     Body body{text};
     Draft draft{route, request, body, {}};
     draft.mark(marks::error, text);
-    draft.destination().publisher().send(draft.message(), Publisher::Room::overdraw, Publisher::Listener::ours,
+    draft.destination().publisher().send(draft.take(), Publisher::Room::overdraw, Publisher::Listener::ours,
                                          [](const Error*) {});
 }
 

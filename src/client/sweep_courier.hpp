@@ -28,7 +28,9 @@ public:
         bool answered = false;
     };
 
-    Courier(Connection& connection, const Destination& to, driver::Capabilities capabilities, Alarm& alarm);
+    /// The originals come by `source`.
+    Courier(const Connection& source, Connection& connection, const Destination& to, driver::Capabilities capabilities,
+            Alarm& alarm);
     Courier(const Courier&) = delete;
     Courier& operator=(const Courier&) = delete;
     ~Courier();
@@ -54,6 +56,7 @@ private:
     void go_back();
 
     Connection& connection_;
+    const bool same_broker_;
     const Destination& to_;
     const driver::Capabilities capabilities_;
     Alarm& alarm_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <millrace/driver.hpp>
 #include <millrace/message.hpp>
+#include <millrace/record.hpp>
 
 #include <memory>
 #include <utility>

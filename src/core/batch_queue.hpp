@@ -1,6 +1,6 @@
 #pragma once
 
-#include <millrace/driver.hpp>
+#include <millrace/record.hpp>
 
 #include <cstddef>
 #include <deque>

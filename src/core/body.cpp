@@ -14,18 +14,20 @@ constexpr std::size_t largest_kept_buffer = std::size_t{2} << 20U;
 
 }  // namespace
 
-Body::Body() {
+void Body::borrow() {
+    borrowed_ = true;
     if (auto* spare = thread_spare<std::string>()) buffer_.swap(*spare);
     buffer_.clear();
 }
 
-Body::~Body() {
+void Body::give_back() noexcept {
     auto* spare = thread_spare<std::string>();
     if (spare != nullptr && buffer_.capacity() <= largest_kept_buffer) buffer_.swap(*spare);
 }
 
 void Body::quote_text() {
     if (!text_) return;
+    borrow();
     append_json(buffer_, bytes_);
     bytes_ = buffer_;
     content_type_ = "application/json";

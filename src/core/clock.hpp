@@ -2,6 +2,8 @@
 
 #include <millrace/time.hpp>
 
+#include <ctime>
+
 namespace millrace {
 
 using Instant = std::chrono::steady_clock::time_point;
@@ -13,6 +15,15 @@ inline constexpr Instant never{std::chrono::years{200}};
 constexpr Instant after(Instant start, Duration wait) { return wait > never - start ? never : start + wait; }
 
 inline Deadline deadline_in(Duration wait) { return after(std::chrono::steady_clock::now(), wait); }
+
+/// The same, but up to 10 ms later, at a fraction of the cost. It reads the time of the kernel's last tick.
+inline Deadline loose_deadline_in(Duration wait) {
+    constexpr std::chrono::milliseconds longest_tick{10};
+    timespec tick{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
+    return after(Instant{std::chrono::seconds{tick.tv_sec} + std::chrono::nanoseconds{tick.tv_nsec} + longest_tick},
+                 wait);
+}
 
 /// Where the runtime reads the time, so that tests can move it. This one is the system's.
 class Clock {

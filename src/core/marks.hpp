@@ -2,7 +2,7 @@
 
 // Millrace's own headers. docs/failures.md describes them.
 
-#include <millrace/driver.hpp>
+#include <millrace/record.hpp>
 #include <millrace/time.hpp>
 
 #include <optional>

@@ -1,5 +1,5 @@
-#include <millrace/driver.hpp>
 #include <millrace/message.hpp>
+#include <millrace/record.hpp>
 
 #include <new>
 

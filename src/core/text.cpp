@@ -6,25 +6,37 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace millrace {
 
 std::string printable(std::string_view text) {
-    const bool utf8 = is_utf8(text);
-    std::string out;
-    out.reserve(text.size());
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        if (c == '\n') {
-            out += "\\n";
-        } else if (byte < 0x20 || byte == 0x7f || (byte > 0x7f && !utf8)) {
-            out += fmt::format("\\x{:02x}", byte);
-        } else {
-            out += c;
+    std::string shown;
+    while (!text.empty()) {
+        const auto simple = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; }) - text.begin();
+        if (simple > 0) {
+            shown += text.substr(0, simple);
+            text.remove_prefix(simple);
+            continue;
         }
+        const auto lead = static_cast<unsigned char>(text.front());
+        const auto character = text.substr(0, std::max(std::countl_one(lead), 1));
+        // The second range is the C1 controls, and the last two change the direction of writing.
+        const bool control = lead < ' ' || (character >= "\x7f" && character < "\u00a0") ||
+                             (character > "\u2027" && character < "\u202f") ||
+                             (character > "\u2065" && character < "\u206a");
+        const bool plain = !control && is_utf8(character);
+        if (plain) {
+            shown += character;
+        } else {
+            shown += lead == '\n' ? "\\n" : lead == '\t' ? "\\t" : fmt::format("\\x{:02x}", lead);
+        }
+        text.remove_prefix(plain ? character.size() : 1);
     }
-    return out;
+    return shown;
 }
+
+std::string legible(std::string_view bytes) { return is_utf8(bytes) ? std::string{bytes} : printable(bytes); }
 
 std::string quote(std::string_view text) { return fmt::format("\"{}\"", printable(text)); }
 
@@ -72,6 +84,12 @@ std::string lower(std::string_view text) {
     std::string out(text);
     std::ranges::transform(out, out.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? char(c - 'A' + 'a') : c; });
     return out;
+}
+
+std::string as_variable(std::string_view text) {
+    auto name = lower(text);
+    for (char& c : name) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c >= '0' && c <= '9' ? c : '_';
+    return name;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <millrace/text.hpp>
+
 #include <charconv>
 #include <cstdint>
 #include <exception>
@@ -12,10 +14,10 @@ namespace millrace {
 
 inline constexpr auto npos = std::string_view::npos;
 
-/// `text` with control characters and broken UTF-8 escaped, so that it stays on one line and cannot steer a terminal.
-std::string printable(std::string_view text);
+/// UTF-8 as it is, and anything else made `printable`: for JSON, which has escapes of its own.
+std::string legible(std::string_view bytes);
 
-/// The same in double quotes: how names appear in errors and logs.
+/// `printable`, in double quotes: how names appear in errors and logs.
 std::string quote(std::string_view text);
 
 /// `unknown WHAT "GIVEN"; the choices are a, b and c`.
@@ -41,6 +43,9 @@ std::string_view without_line_marks(std::string_view line);
 
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
+
+/// As part of an environment variable's name: in upper case, with `_` for all but ASCII letters and digits.
+std::string as_variable(std::string_view text);
 
 /// Empty text has no parts.
 std::vector<std::string_view> split(std::string_view text, char separator);

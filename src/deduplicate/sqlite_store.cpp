@@ -15,8 +15,8 @@
 
 #include "core/clock.hpp"
 #include "core/refuse.hpp"
-#include "drivers/sqlite/database.hpp"
-#include "drivers/sqlite/lock_file.hpp"
+#include "storage/database.hpp"
+#include "storage/lock_file.hpp"
 
 namespace millrace {
 namespace {

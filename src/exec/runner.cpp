@@ -6,8 +6,7 @@
 #include "exec/program.hpp"
 #include "exec/stream.hpp"
 
-namespace millrace {
-namespace child {
+namespace millrace::child {
 namespace {
 
 /// The machine is out of processes, say, or the program is being replaced. No message is to blame.
@@ -84,16 +83,4 @@ Outcome Runner::run(BatchContext& batch) {
     return conclude_members(answer, batch);
 }
 
-}  // namespace child
-
-Exec::Exec(Names command, ExecOptions options)
-    : runner_(std::make_shared<child::Runner>(std::move(command), options)) {}
-
-Outcome Exec::operator()(const Message&, Context& context) const { return runner_->run(context); }
-
-ExecBatch::ExecBatch(Names command, ExecOptions options)
-    : runner_(std::make_shared<child::Runner>(std::move(command), options)) {}
-
-Outcome ExecBatch::operator()(std::span<const Message>, BatchContext& batch) const { return runner_->run(batch); }
-
-}  // namespace millrace
+}  // namespace millrace::child

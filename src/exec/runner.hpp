@@ -1,6 +1,6 @@
 #pragma once
 
-#include <millrace/exec.hpp>
+#include <millrace/options.hpp>
 
 #include <atomic>
 #include <map>

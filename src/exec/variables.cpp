@@ -33,10 +33,7 @@ bool names_a_broker(std::string_view name) {
 }
 
 std::string variable_for_header(std::string_view header) {
-    std::string name{header_prefix};
-    for (const char c : lower(header)) {
-        name += c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c >= '0' && c <= '9' ? c : '_';
-    }
+    const auto name = std::string{header_prefix} + as_variable(header);
     // Otherwise a sender could choose the broker of any Millrace program that the child runs.
     return names_a_broker(name) ? name + '_' : name;
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "net/backoff.hpp"
+#include "net/hurry.hpp"
 #include "net/loop.hpp"
 #include "net/protocol.hpp"
 #include "net/stream.hpp"
@@ -31,8 +32,6 @@ struct Broker {
     std::size_t preferred = 0;  ///< The host that last took a login.
     bool reached = false;
 };
-
-enum class Hurry : bool { no, yes };
 
 /// Keeps a Protocol connected for as long as it wants to be: tries the hosts in turn, and backs off between passes.
 /// It is made and destroyed on the loop's thread, and only `wake` may be called from another.

@@ -154,7 +154,7 @@ void BatchContext::send(std::string_view handle, detail::Body&& body, const Publ
     detail::Draft draft{*batch_->any.plan->find_handle(handle)->route(), body, options};
     auto& publisher = draft.address();
     if (!batch_->publishes) batch_->publishes = std::make_shared<detail::Batch::Publishes>(*batch_);
-    publisher.send(draft.message(), Publisher::Room::wait, Publisher::Listener::ours,
+    publisher.send(draft.take(), Publisher::Room::wait, Publisher::Listener::ours,
                    [publishes = batch_->publishes](const Error* error) {
                        if (error != nullptr) publishes->fail(*error);
                    });

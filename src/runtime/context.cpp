@@ -23,7 +23,7 @@ void publish_part(Attempt& attempt, std::size_t handler, Make make) {
     const Trace trace{attempt.item().record, parent};
     const auto plan = plan_of(attempt);
     Draft draft = make(*plan);
-    draft.address().send(draft.message(), Publisher::Room::wait, Publisher::Listener::ours,
+    draft.address().send(draft.take(), Publisher::Room::wait, Publisher::Listener::ours,
                          [attempt = open_part(attempt, Part::publish), handler](const Error* error) {
                              close_part(attempt, Part::publish, fault_of(handler, error));
                          });

@@ -22,8 +22,8 @@ constexpr int lone_crashes_to_convict = 3;
 /// convicts.
 constexpr std::uint32_t suspicious_deliveries = 5;
 
-/// The same on each redelivery. Some of the body goes in even where there is an id, in case a sender repeats its ids.
-std::uint64_t fingerprint_of(const driver::Record& record) {
+/// Some of the body goes in even where there is an id, in case a sender repeats its ids.
+std::uint64_t hash_of_content(const driver::Record& record) {
     const std::hash<std::string_view> hash;
     std::uint64_t sum = hash(record.id) + 4 * record.body.size();
     const auto mix = [&](std::string_view text) { sum = sum * 31 + hash(text); };
@@ -35,7 +35,19 @@ std::uint64_t fingerprint_of(const driver::Record& record) {
             if (!header.name.starts_with("x-")) mix(header.value);
         }
     }
-    return (sum | 2U) & ~CrashNote::alone;
+    return sum;
+}
+
+/// The time tells a record from one that had its place before the topic was made again.
+std::uint64_t hash_of_place(const driver::Incoming& item) {
+    constexpr std::uint64_t odd = 0x9E37'79B9'7F4A'7C15;
+    const auto time = static_cast<std::uint64_t>(item.timestamp.time_since_epoch().count());
+    return ((time * odd + item.token.lane) * odd + item.token.sequence) << 2U;
+}
+
+/// The same on each redelivery.
+std::uint64_t fingerprint_of(const driver::Incoming& item) {
+    return ((item.in_log ? hash_of_place(item) : hash_of_content(item.record)) | 2U) & ~CrashNote::alone;
 }
 
 /// Waits, though not for long, for the Completions that the handlers have left open. True if there are none.
@@ -63,7 +75,7 @@ Quarantine::~Quarantine() {
 }
 
 void Quarantine::dispatch(Attempt& attempt, const Clock& clock) {
-    const auto fingerprint = fingerprint_of(attempt.item().record);
+    const auto fingerprint = fingerprint_of(attempt.item());
     const auto record = any_suspects_ ? record_of(fingerprint) : SuspectFiles::Record{};
     bool tried = true;
     const bool convicted = record.lone_crashes >= lone_crashes_to_convict;

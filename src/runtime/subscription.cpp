@@ -152,8 +152,8 @@ Subscription::Step Subscription::step(Instant now) {
 void Subscription::send(const Copy& copy, Instant now) {
     auto& to = copy.dead ? plan_->route->dead_letters() : plan_->route->source();
     const auto delay = copy.dead ? 0s : std::clamp<Duration>(copy.due - now, 0s, capabilities_.max_delay);
-    to.publisher().send({.record = copy.batch.items.front().record, .delay = delay}, Publisher::Room::overdraw,
-                        Publisher::Listener::ours,
+    to.publisher().send({.record = copy.batch.items.front().record, .delay = delay, .replaces = true},
+                        Publisher::Room::overdraw, Publisher::Listener::ours,
                         [station = station_, ticket = copy.ticket, &clock = clock_](const Error* error) {
                             station->change([&](Flow& flow) { flow.copied(ticket, error, clock.now()); });
                         });

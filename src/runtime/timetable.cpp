@@ -101,7 +101,7 @@ void Timetable::send(Entry& entry, Timestamp tick) const {
     Draft draft{*plan_->route, body, options};
     entry.sent = tick;
     entry.receipt = std::make_shared<Receipt>();
-    draft.address().send(draft.message(), Publisher::Room::overdraw, Publisher::Listener::ours,
+    draft.address().send(draft.take(), Publisher::Room::overdraw, Publisher::Listener::ours,
                          [receipt = entry.receipt, alarm = alarm_](const Error* error) {
                              if (error != nullptr) receipt->error = *error;
                              receipt->came = true;

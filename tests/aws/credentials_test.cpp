@@ -172,6 +172,15 @@ TEST_F(Sources, AreAskedThreeTimesWhileTheyAreBusy) {
     EXPECT_EQ(CredentialChain{current}.find({}).key_id, "container");
 }
 
+TEST_F(Sources, IncludeAnInstanceWhoseServiceIsBusyAtFirst) {
+    std::atomic<int> count = 0;
+    const Stub busy{[&](const Asked& asked) { return ++count > 2 ? answer_as_aws(asked) : Answer{429}; }};
+    environment["AWS_EC2_METADATA_SERVICE_ENDPOINT"] = busy.url();
+    auto current = settings();
+    current.fetch = busy.fenced_fetch();
+    EXPECT_EQ(CredentialChain{current}.find({}).key_id, "instance");
+}
+
 TEST_F(Sources, ThatWeCannotUseAreRefusedAndLeadToNoOtherIdentity) {
     const std::vector<std::pair<std::string, std::string>> cases{
         {"sso_session = work\naws_access_key_id = a\naws_secret_access_key = hush",

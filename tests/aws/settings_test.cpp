@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "drivers/aws/credentials.hpp"
+#include "drivers/aws/names.hpp"
 #include "support/errors.hpp"
 
 namespace aws_test {
@@ -66,6 +67,15 @@ TEST(Endpoints, ComeFromTheUrlThenTheEnvironmentThenTheRegion) {
     const auto given = settings("sqs://r?endpoint=http://127.0.0.1:3", environment);
     EXPECT_EQ(given.sns.url, "http://127.0.0.1:3/");
     EXPECT_EQ(given.sts.url, "http://127.0.0.1:3/");
+}
+
+TEST(Endpoints, OfOneAwsServiceAreNotUsedForAnother) {
+    const auto given = settings("sqs://r?endpoint=https://vpce-1.sqs.r.vpce.amazonaws.com");
+    EXPECT_EQ(given.sqs.url, "https://vpce-1.sqs.r.vpce.amazonaws.com/");
+    EXPECT_EQ(given.sns.url, "https://sns.r.amazonaws.com/");
+    EXPECT_EQ(given.sts.url, "https://sts.r.amazonaws.com/");
+    EXPECT_EQ(settings("sns://r?endpoint=https://sns-fips.r.api.aws").sqs.url, "https://sqs.r.amazonaws.com/");
+    EXPECT_EQ(settings("sqs://r?endpoint=http://sqs.test:4566").sts.url, "http://sqs.test:4566/");
 }
 
 TEST(Endpoints, FollowTheRegionsPartitionAndFips) {

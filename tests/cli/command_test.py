@@ -78,6 +78,14 @@ class OnSqlite(ProgramTest):
         self.assertEqual(self.receive(self.name, 2, "--url", "sqlite:small.db"), [b"one", b"two"])
         self.assertEqual(self.receive(self.name, 1), [b"x" * 300_000])
 
+    def test_dead_letters_that_fill_a_file_are_replayed_but_do_not_fill_another(self):
+        full = ("--url", "sqlite:full.db?max_bytes=1500")
+        self.millrace("publish", "jobs", "x" * 1000, *full)
+        self.millrace("worker", "jobs", "--drain", *full, "--", "sh", "-c", "exit 65")
+        self.refusal(MILLRACE, "move", "jobs.dead", *full, "--to", "sqlite:small.db?max_bytes=500", code=1)
+        self.millrace("dead", "replay", "jobs", *full)
+        self.assertEqual(self.receive("jobs", 1, *full), [b"x" * 1000])
+
 
 if __name__ == "__main__":
     unittest.main(defaultTest=None if BROKER == "sqlite" else "Command")

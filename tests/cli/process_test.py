@@ -28,6 +28,10 @@ class Process(ProgramTest):
         self.assertEqual(self.drained(env={"CAN_SERVE": "1", "MILLRACE_RUN": "messaging"}), ["orders x"])
         self.assertEqual(self.drained(env={"CAN_SERVE": "1", "MILLRACE_RUN": "Worker"}), ["mail.send x"])
 
+    def test_the_handles_variable_makes_a_worker_as_the_flag_does(self):
+        line = self.refusal(SUBJECT, env={"CAN_SERVE": "1", "MILLRACE_HANDLES": "nope"}, code=2)
+        self.assertIn('unknown handle "nope"', line)
+
     def test_amqp_url_is_used_when_no_other_is_set(self):
         self.fill("mail")
         self.assertEqual(self.drained("--jobs-only", env={"MILLRACE_URL": None, "AMQP_URL": URL}), ["mail.send x"])

@@ -1,1 +1,1 @@
-millrace_test(core INTERNAL SOURCES text_test.cpp url_test.cpp)
+millrace_test(core INTERNAL SOURCES ledger_test.cpp memory_queue_test.cpp tempo_test.cpp text_test.cpp url_test.cpp)

@@ -27,6 +27,11 @@ TEST(Duration, NeedsAUnitAndASensibleSize) {
 
 TEST(Timestamp, IsWrittenInUtc) { EXPECT_EQ(format_timestamp(Timestamp{951782400123ms}), "2000-02-29T00:00:00.123Z"); }
 
+TEST(Text, CannotSteerATerminalWithControlsPastAscii) {
+    EXPECT_EQ(printable("é\xc2\x9b[2J\xff"), R"(é\xc2\x9b[2J\xff)");
+    EXPECT_EQ(printable(std::string{'\xe2', '\x80', '\xae'}), R"(\xe2\x80\xae)");
+}
+
 TEST(Text, StaysOnOneLine) { EXPECT_EQ(quote("a\nb\x1b[0m"), R"("a\nb\x1b[0m")"); }
 
 TEST(Text, IsClippedBetweenCharacters) {

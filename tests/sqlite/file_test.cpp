@@ -156,15 +156,13 @@ TEST_F(Sqlite, AtMaxBytesSendsAreRefusedWithoutWaitingForTheirDeadlineUntilConsu
     EXPECT_THAT(publish(*driver, numbered(1, 968)), IsEmpty());
 }
 
-TEST_F(Sqlite, RetriesAndDeadLettersAreStoredAtMaxBytesEvenBehindARefusedSend) {
+TEST_F(Sqlite, CopiesThatReplaceTheirOriginalsAreStoredAtMaxBytesEvenBehindARefusedSend) {
     const auto driver = open("?max_bytes=100");
     const std::string body(68, 'x');
     ASSERT_THAT(publish(*driver, {body}), IsEmpty());
-    const std::vector<millrace::driver::Header> retry{{.name = "millrace-attempt", .value = "2"}};
-    const std::vector<millrace::driver::Header> dead{{.name = "millrace-failed-at", .value = "1"}};
-    const auto failures = send(*driver, {{.record = {.body = body, .headers = dead}},
+    const auto failures = send(*driver, {{.record = {.body = body}, .replaces = true},
                                          {.record = {.body = body}},
-                                         {.record = {.body = body, .headers = retry}, .delay = 1h}});
+                                         {.record = {.body = body}, .delay = 1h, .replaces = true}});
     EXPECT_EQ(failures.size(), 1);
     EXPECT_EQ(depth(*driver), (Counts{2, 0, 1}));
 }

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "drivers/sqlite/database.hpp"
 #include "drivers/sqlite/driver.hpp"
+#include "storage/database.hpp"
 
 namespace sqlite_test {
 

@@ -6,8 +6,8 @@
 #include <list>
 #include <thread>
 
-#include "drivers/sqlite/database.hpp"
 #include "sqlite/fixture.hpp"
+#include "storage/database.hpp"
 
 namespace sqlite_test {
 namespace {

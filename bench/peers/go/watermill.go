@@ -77,7 +77,7 @@ func watermillMemory(r *run) {
 		r.tally(int64(binary.NativeEndian.Uint64(body)))
 		<-slots
 	})
-	for id := int64(1); id <= r.total; id++ {
+	for id, total := int64(1), r.total; id <= total; id++ {
 		slots <- struct{}{}
 		body := make([]byte, 256)
 		binary.NativeEndian.PutUint64(body, uint64(id))

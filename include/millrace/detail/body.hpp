@@ -32,7 +32,7 @@ concept UsesJson = requires { typename Codec<T>::JsonMapping; };
 class MILLRACE_API Body {
 public:
     template <class T>
-    explicit Body(const T& value) : Body() {
+    explicit Body(const T& value) {
         if constexpr (std::is_same_v<T, Message>) {
             forwarded_ = &value;
             bytes_ = value.body();
@@ -54,7 +54,9 @@ public:
     }
     Body(const Body&) = delete;
     Body& operator=(const Body&) = delete;
-    ~Body();
+    ~Body() {
+        if (borrowed_) give_back();
+    }
 
     /// Turns a raw string into a JSON string, as jobs and events need. Any other body stays as it is.
     void quote_text();
@@ -68,11 +70,13 @@ public:
     const Message* forwarded() const noexcept { return forwarded_; }
 
 private:
-    Body();
+    void borrow();
+    void give_back() noexcept;
 
     template <class T>
     void encode(const T& value) {
         if constexpr (UsesJson<T>) {
+            borrow();
             append_json(buffer_, value);
             bytes_ = buffer_;
             content_type_ = Codec<T>::content_type;
@@ -93,7 +97,7 @@ private:
     std::string buffer_;
     std::string_view bytes_, content_type_;
     const Message* forwarded_ = nullptr;
-    bool text_ = false, tombstone_ = false;
+    bool text_ = false, tombstone_ = false, borrowed_ = false;
 };
 
 /// What a value is decoded from: part of a document that has been parsed already, or else bytes.

@@ -52,7 +52,6 @@ void Backlog::expire(Instant now, const Error& error) {
 void Backlog::record(Letter& letter, const Error* error) {
     receipts_.push_back({letter.ticket, error});
     letter.bytes.reset();
-    last_answered_ = std::max(last_answered_, letter.serial);
     --unanswered_;
 }
 

@@ -51,9 +51,6 @@ public:
     /// How many confirms the broker owes.
     std::size_t owed() const { return owed_; }
 
-    /// The latest serial that has a receipt.
-    std::uint64_t last_answered() const { return last_answered_; }
-
     /// No deadline is sooner.
     Instant next_deadline() const { return next_deadline_; }
 
@@ -116,7 +113,6 @@ private:
     std::size_t written_ = 0;         ///< How many at the front have a number on the channel.
     std::uint64_t first_number_ = 1;  ///< That of the front.
     std::size_t unanswered_ = 0, owed_ = 0;
-    std::uint64_t last_answered_ = 0;
     Instant next_deadline_ = never;
     std::vector<driver::Receipt> receipts_;
     std::deque<Error> errors_;  ///< Those that the receipts point to.

@@ -2,15 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "drivers/amqp/outflow.hpp"
 #include "drivers/amqp/properties.hpp"
-#include "net/heat.hpp"
+#include "net/tempo.hpp"
 
 namespace millrace::amqp {
 namespace {
@@ -18,15 +16,11 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = driver::Address::Kind;
 
-/// Behind this many unconfirmed messages, a millisecond more goes unnoticed.
-constexpr std::size_t deep_backlog = 512;
-
 /// What has been sent since the loop's last step.
 struct Mail {
     std::string bytes;
     std::vector<Letter> letters;
     std::vector<std::pair<std::uint64_t, Error>> refusals;
-    std::size_t pipelined_calls = 0;
 };
 
 /// Encodes messages on the caller's thread, and passes them to an Outflow on the loop's.
@@ -46,15 +40,18 @@ public:
     void send(std::span<const driver::Outgoing> messages, Deadline deadline) override {
         const auto now = std::chrono::floor<Timestamp::duration>(std::chrono::system_clock::now());
         std::unique_lock lock{mutex_};
-        // A thread that sends again before its last receipt is streaming. Any other may be waiting for this one.
-        const auto sender = std::this_thread::get_id();
-        const bool pipelined = std::exchange(last_sender_, sender) == sender && serial_ > last_answered_;
-        const bool patient = pipelined || serial_ - last_answered_ >= deep_backlog;
-        mail_.pipelined_calls += pipelined ? 1 : 0;
+        const auto hurry = tempo_.sent(messages.size());
         for (const auto& message : messages) accept(message, now, deadline);
         if (gone_) deliver_refusals(mail_.refusals);
         lock.unlock();
-        connection_.wake(patient ? net::Hurry::no : net::Hurry::yes);
+        connection_.wake(hurry);
+    }
+
+    void hurry() override {
+        std::unique_lock lock{mutex_};
+        tempo_.hurry();
+        lock.unlock();
+        connection_.wake(net::Hurry::yes);
     }
 
     void close(Deadline deadline) override {
@@ -116,10 +113,10 @@ private:
     bool collect(Instant now) {
         std::unique_lock lock{mutex_};
         std::swap(mail_, collected_);
+        tempo_.collect(now);
         const bool closing = closing_;
         lock.unlock();
 
-        heat_.add(std::exchange(collected_.pipelined_calls, 0), now);
         deliver_refusals(collected_.refusals);
         if (collected_.letters.empty()) return closing;
         const auto bytes = std::make_shared<const std::string>(std::exchange(collected_.bytes, {}));
@@ -134,21 +131,14 @@ private:
     Wish step(Instant now) override {
         const bool closing = collect(now);
         const auto wake = outflow_.step(now);
-        last_answered_ = backlog_.last_answered();
+        const auto pace = tempo_.pace(backlog_.unanswered(), now);
         backlog_.deliver_receipts(outbox_);
         if (closing && backlog_.unanswered() == 0) {
             const std::scoped_lock lock{mutex_};
             empty_ = true;
             drained_.notify_all();
         }
-        return {.wake = wake, .connection = backlog_.unanswered() > 0, .pace = pace(now)};
-    }
-
-    std::optional<Duration> pace(Instant now) const {
-        const auto waiting = backlog_.unanswered();
-        if (waiting >= deep_backlog) return 1ms * std::min<std::size_t>(waiting / deep_backlog, 4);
-        if (heat_.hot(now)) return 1ms;
-        return waiting > 0 ? std::optional{0s} : std::nullopt;
+        return {.wake = wake, .connection = backlog_.unanswered() > 0, .pace = pace};
     }
 
     void disconnected() override { outflow_.disconnected(); }
@@ -168,12 +158,11 @@ private:
     const driver::Address address_;
     driver::Outbox& outbox_;
     const std::optional<Error> fault_;
-    std::atomic<std::uint64_t> last_answered_ = 0;
 
     std::mutex mutex_;  // Guards this group, and the outbox once `gone_`.
     Mail mail_;
     std::uint64_t serial_ = 0;
-    std::thread::id last_sender_;
+    net::Tempo tempo_;
     bool closing_ = false, empty_ = false, gone_ = false;
     std::condition_variable drained_;
     std::once_flag evicted_;
@@ -182,7 +171,6 @@ private:
     Mail collected_;
     Backlog backlog_;
     Outflow outflow_;
-    net::Heat heat_;
 };
 
 }  // namespace

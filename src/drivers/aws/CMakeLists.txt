@@ -13,6 +13,7 @@ target_sources(millrace_objects PRIVATE
   format.cpp
   http.cpp
   leases.cpp
+  names.cpp
   producer.cpp
   profiles.cpp
   settings.cpp

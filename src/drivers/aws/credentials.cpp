@@ -216,7 +216,7 @@ Credentials CredentialChain::find(const std::stop_token& stop) {
     net::Backoff backoff;
     for (int tries = 1;; ++tries) {
         try {
-            return find_once(stop);
+            return find_once(stop, tries == most_tries);
         } catch (const Error& error) {
             if (!error.retryable() || tries == most_tries || stop.stop_requested()) throw;
         }
@@ -224,7 +224,7 @@ Credentials CredentialChain::find(const std::stop_token& stop) {
     }
 }
 
-Credentials CredentialChain::find_once(const std::stop_token& stop) {
+Credentials CredentialChain::find_once(const std::stop_token& stop, bool last_try) {
     Search search{*settings_, stop};
     if (auto found = search.from_environment()) return *found;
     if (auto found = search.from_profiles()) {
@@ -240,7 +240,9 @@ Credentials CredentialChain::find_once(const std::stop_token& stop) {
     try {
         if (auto found = search.from_instance()) return *found;
     } catch (const Error& error) {
-        deny(fmt::format("{} ({})", none, error.what()));
+        const auto why = fmt::format("{} ({})", none, error.what());
+        if (error.retryable() && !last_try) throw Error{error.code(), why};
+        deny(why);
     }
     deny(none);
 }

@@ -17,7 +17,7 @@ public:
     Credentials find(const std::stop_token& stop);
 
 private:
-    Credentials find_once(const std::stop_token& stop);
+    Credentials find_once(const std::stop_token& stop, bool last_try);
 
     const Settings* settings_;
     bool from_profile_ = false;  // A file that goes missing must not make us the machine's role.

@@ -74,6 +74,12 @@ public:
         }
     }
 
+    void hurry() override {
+        const auto lock = client_.lock();
+        hurried_ = !waiting_.empty();
+        if (hurried_) client_.wake(lock);
+    }
+
     void close(Deadline deadline) override {
         auto lock = client_.lock();
         close_by_ = std::min(close_by_.value_or(never), deadline);
@@ -125,7 +131,7 @@ private:
     Instant dispatch(Instant now) {
         // One request finds out whether the trouble is over.
         while (!waiting_.empty() && sends_.size() < (trouble_ ? 1 : most_sends)) {
-            const bool worth_waiting = waiting_.size() < batch_size && !sends_.empty() && !close_by_;
+            const bool worth_waiting = waiting_.size() < batch_size && !sends_.empty() && !close_by_ && !hurried_;
             if (worth_waiting && now < last_send_ + send_linger) return last_send_ + send_linger;
             auto messages = take_batch();
             if (messages.empty()) break;
@@ -136,6 +142,7 @@ private:
             send.messages = std::move(messages);
             send.call.emplace(client_, std::move(request), now);
             last_send_ = now;
+            hurried_ = hurried_ && !waiting_.empty();
         }
         return never;
     }
@@ -255,7 +262,7 @@ private:
     net::Backoff backoff_;
     Instant last_send_, resume_at_, next_expiry_ = never;
     std::optional<Deadline> close_by_;
-    bool over_ = false;
+    bool hurried_ = false, over_ = false;
 };
 
 }  // namespace

@@ -16,8 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view fifo_suffix = ".fifo";
-
 struct Partition {
     std::string_view region_prefix, name, domain;
 };
@@ -36,8 +34,6 @@ const Partition& partition_of(std::string_view region) {
     return *std::ranges::find_if(partitions, [&](const auto& each) { return region.starts_with(each.region_prefix); });
 }
 
-bool is_http(std::string_view text) { return text.starts_with("http://") || text.starts_with("https://"); }
-
 Endpoint parse_endpoint(std::string_view what, std::string_view text) {
     // A signature covers the path, so that must need no escapes and no tidying.
     const auto url = is_http(text) && is_word(text, ":/.-_[]") ? Url::parse(text) : Url{};
@@ -48,12 +44,24 @@ Endpoint parse_endpoint(std::string_view what, std::string_view text) {
     return {fmt::format("{}{}", text, url.path.empty() ? "/" : ""), is_loopback(url.hosts[0].name)};
 }
 
+/// Each of AWS's own hosts, such as a VPC endpoint, has the one service that it is named for.
+bool is_for_another(Service service, const Endpoint& endpoint) {
+    const auto host = lower(Url::parse(endpoint.url).hosts[0].name);
+    if (host.find(".amazonaws.") == npos && !host.ends_with(".api.aws")) return false;
+    return std::ranges::any_of(split(host, '.'), [&](std::string_view label) {
+        if (label.ends_with("-fips")) label.remove_suffix(5);
+        return (label == "sqs" || label == "sns") && label != name_of(service);
+    });
+}
+
 Endpoint endpoint_of(Service service, const char* variable, const Url& url, const Settings& settings) {
     const auto given = url.parameter("endpoint");
     const bool ignored = lower(value_of(settings.environment, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")) == "true";
     const auto configured = [&](const char* name) { return ignored ? "" : value_of(settings.environment, name); };
     // An endpoint that is meant for the queues may know nothing of STS.
-    if (given && (service != Service::sts || configured(variable).empty())) return parse_endpoint("endpoint", *given);
+    if (given && (service != Service::sts || configured(variable).empty())) {
+        if (auto endpoint = parse_endpoint("endpoint", *given); !is_for_another(service, endpoint)) return endpoint;
+    }
     for (const char* name : {variable, "AWS_ENDPOINT_URL"}) {
         if (const auto text = configured(name); !text.empty()) return parse_endpoint(name, text);
     }
@@ -66,71 +74,15 @@ Endpoint endpoint_of(Service service, const char* variable, const Url& url, cons
 }
 
 std::string region_of(const Url& url, const Fields& environment) {
-    if (url.user || url.password) refuse("bad URL: keys do not go in it; set AWS_ACCESS_KEY_ID or AWS_PROFILE");
+    if (url.user || url.password) refuse_url("keys do not go in it; set AWS_ACCESS_KEY_ID or AWS_PROFILE");
     auto region = url.hosts.empty() ? value_of(environment, "AWS_REGION") : url.hosts[0].name;
     if (region.empty()) region = value_of(environment, "AWS_DEFAULT_REGION");
     const bool more = url.hosts.size() > 1 || (!url.hosts.empty() && url.hosts[0].port) || url.path.size() > 1;
     if (region.empty() || more || !is_word(region, "-")) {
-        refuse(fmt::format(
-            "bad URL: it takes a region, as in {0}://eu-west-1 or {0}://eu-west-1?endpoint=http://host:port",
-            url.scheme));
+        refuse_url(fmt::format("it takes a region, as in {0}://eu-west-1 or {0}://eu-west-1?endpoint=http://host:port",
+                               url.scheme));
     }
     return lower(region);
-}
-
-std::string without_dots(std::string_view what, std::string_view text, std::size_t longest) {
-    std::string name;
-    bool fifo = false;
-    for (const auto word : split(text, '.')) {
-        if (!name.empty() && !fifo && word == "fifo") {
-            fifo = true;
-        } else {
-            name.append(word).append("-");
-        }
-    }
-    if (!name.empty()) name.pop_back();
-    const bool lawful = !name.empty() && is_word(name, "-_");
-    if (fifo) name += fifo_suffix;
-    if (!lawful || name.size() > longest) {
-        refuse(fmt::format("{} name {} must be 1 to {} letters, digits, dots, hyphens and underscores", what,
-                           quote(text), longest));
-    }
-    return name;
-}
-
-std::string origin_of(std::string_view text) {
-    const auto words = split(text, '.');
-    return fmt::format("{}{}", words[0], words.size() > 1 && words[1] == "fifo" ? fifo_suffix : "");
-}
-
-void check_region(std::string_view text, std::string_view region, const Settings& settings) {
-    if (region == settings.region) return;
-    refuse(fmt::format("{} is not in {}; give its handle the URL sqs://{}", quote(text), settings.region,
-                       printable(region)));
-}
-
-struct Arn {
-    std::string_view service, account, name;
-};
-
-Arn parse_arn(std::string_view text, const Settings& settings) {
-    const auto parts = split(text, ':');
-    if (parts.size() != 6 || (parts[2] != "sqs" && parts[2] != "sns") || !is_word(text, ":.-_")) {
-        refuse(fmt::format("{} is not the ARN of a queue or a topic", quote(text)));
-    }
-    check_region(text, parts[3], settings);
-    return {parts[2], parts[4], parts[5]};
-}
-
-Name queue_at(std::string_view url, const Settings& settings) {
-    const auto parts = split(url, '/');
-    if (parts.size() < 5 || !is_word(url, ":/.-_[]")) refuse("a queue URL must be like https://host/account/name");
-    if (const auto host = split(parts[2], '.'); host.size() >= 4 && host[0] == "sqs" && host[2] == "amazonaws") {
-        check_region(url, host[1], settings);
-    }
-    auto name = without_dots("queue", parts.back(), 80);
-    return {name, std::string{account_in(url)}, std::string{url.substr(0, url.rfind('/') + 1)} + name,
-            name == parts.back(), origin_of(parts.back())};
 }
 
 }  // namespace
@@ -175,7 +127,7 @@ Settings settings_of(const Url& url, Fields environment) {
     }
     if (const auto envelope = url.parameter("envelope")) {
         if (*envelope != "sns" && *envelope != "raw") {
-            refuse("bad URL: " + unknown_choice("envelope", *envelope, {"raw", "sns"}));
+            refuse_url(unknown_choice("envelope", *envelope, {"raw", "sns"}));
         }
         settings.envelope = *envelope == "sns";
     }
@@ -183,55 +135,18 @@ Settings settings_of(const Url& url, Fields environment) {
         const auto wait = parse_duration(*text);
         settings.poll_wait = std::chrono::floor<std::chrono::seconds>(wait);
         if (wait != settings.poll_wait || wait < 1s || wait > 20s) {
-            refuse(fmt::format("bad URL: poll_wait is {}, but must be whole seconds from 1s to 20s", quote(*text)));
+            refuse_url(fmt::format("poll_wait is {}, but must be whole seconds from 1s to 20s", quote(*text)));
         }
     }
     return settings;
 }
 
+bool is_http(std::string_view text) { return text.starts_with("http://") || text.starts_with("https://"); }
+
 bool is_loopback(std::string_view host) {
     in_addr address{};
     if (inet_pton(AF_INET, std::string{host}.c_str(), &address) == 1) return host.starts_with("127.");
     return host == "localhost" || host == "::1";
-}
-
-Name queue_named(std::string_view text, const Settings& settings) {
-    if (is_http(text)) return queue_at(text, settings);
-    if (!text.starts_with("arn:")) return {without_dots("queue", text, 80)};
-    const auto arn = parse_arn(text, settings);
-    auto name = without_dots("queue", arn.name, 80);
-    if (arn.service == "sqs") return {name, std::string{arn.account}, {}, name == arn.name, origin_of(arn.name)};
-    if (name == arn.name) refuse(fmt::format("{} is a topic, not a queue", quote(text)));
-    return {name};  // A group's queue is ours, whoever owns the topic.
-}
-
-Name topic_named(std::string_view text, const Settings& settings) {
-    if (!text.starts_with("arn:")) return {without_dots("topic", text, 256)};
-    const auto arn = parse_arn(text, settings);
-    if (arn.service != "sns") refuse(fmt::format("{} is a queue, not a topic", quote(text)));
-    auto name = without_dots("topic", arn.name, 256);
-    return {name, std::string{arn.account}, std::string{text.substr(0, text.rfind(':') + 1)} + name, true};
-}
-
-Name name_of(const driver::Address& address, const Settings& settings) {
-    using Kind = driver::Address::Kind;
-    if (address.ephemeral) {
-        throw Error{
-            ErrorCode::unsupported,
-            "SQS has no ephemeral groups, because nothing would remove the queue after a crash; name the group"};
-    }
-    if (address.kind == Kind::topic) return topic_named(address.name, settings);
-    const bool given = address.kind == Kind::group && !settings.group_queue.empty();
-    auto name = queue_named(given ? settings.group_queue : address.queue_name(), settings);
-    if (address.kind == Kind::group && name.fifo() && !topic_named(address.name, settings).fifo()) {
-        refuse(fmt::format("FIFO queue {} cannot subscribe to a standard topic", quote(name.name)));
-    }
-    return name;
-}
-
-std::string_view account_in(std::string_view queue_url) {
-    const auto folder = queue_url.substr(0, queue_url.rfind('/'));
-    return folder.substr(folder.rfind('/') + 1);
 }
 
 }  // namespace millrace::aws

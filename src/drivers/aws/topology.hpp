@@ -8,6 +8,7 @@
 #include <string>
 
 #include "drivers/aws/client.hpp"
+#include "drivers/aws/names.hpp"
 
 namespace millrace::aws {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -74,6 +75,18 @@ bool is_refusal(Code code, std::string_view reason) {
 /// Without the timing that librdkafka appends, which would make every repeat look like news.
 std::string_view gist(std::string_view reason) { return reason.substr(0, reason.rfind(" (after ")); }
 
+/// Before 2.4, an instance's main thread sleeps for whole milliseconds and spins for the rest of each wait. Letting the
+/// kernel wake it a millisecond late ends that. The threads that it starts must not inherit the slack.
+Code stop_spinning(rd_kafka_t* instance, const rd_kafka_conf_t* /*conf*/, void* /*opaque*/, char* /*why*/,
+                   std::size_t /*size*/) {
+    const auto set_slack = [](rd_kafka_t*, rd_kafka_thread_type_t type, const char*, void*) {
+        constexpr unsigned long usual_ns = 50'000, long_ns = 1'100'000;
+        prctl(PR_SET_TIMERSLACK, type == RD_KAFKA_THREAD_MAIN ? long_ns : usual_ns);
+        return ok;
+    };
+    return rd_kafka_interceptor_add_on_thread_start(instance, "millrace", set_slack, nullptr);
+}
+
 }  // namespace
 
 Error error_from(Code code, const std::string& text) {
@@ -107,6 +120,8 @@ Client::Client(const Settings& settings, Role role, Conf conf, void* owner) : se
     });
     rd_kafka_conf_set_closesocket_cb(
         conf.get(), [](int socket, void* self) { return static_cast<Client*>(self)->close_socket(socket); });
+    if (!library_is_at_least(2, 4))
+        rd_kafka_conf_interceptor_add_on_new(conf.get(), "millrace", stop_spinning, nullptr);
     if (settings.token) {
         rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
         rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf.get(), [](rd_kafka_t* instance, const char*, void* self) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <variant>
 
+#include "net/hurry.hpp"
+
 namespace millrace::kafka {
 namespace {
 
@@ -20,7 +22,7 @@ constexpr std::size_t batch_overhead = 128;
 /// More than a record's own fields and the name of its content type's header, as a rule.
 constexpr std::size_t letter_overhead = 32;
 
-/// While messages keep coming, the thread collects them this often, and no send wakes it.
+/// While messages keep coming, the thread collects them this often, and a stream of sends does not wake it.
 constexpr auto nap = 1ms;
 
 constexpr auto check_time = 5s;
@@ -39,6 +41,7 @@ struct Sender::Lane : Origin {
     // Under the sender's mutex.
     std::list<Parcel> staged;
     std::size_t open = 0;
+    net::Senders senders;
     Deadline closing = never;
     bool closed = false;
 
@@ -58,6 +61,7 @@ public:
     void send(std::span<const driver::Outgoing> messages, Deadline deadline) override {
         sender_.stage(lane_, messages, deadline);
     }
+    void hurry() override { sender_.bell_.ring(); }
     void close(Deadline deadline) override { sender_.close(lane_, deadline); }
 
 private:
@@ -110,8 +114,8 @@ void Sender::stage(const std::shared_ptr<Lane>& lane, std::span<const driver::Ou
         parcel.latest = std::max(parcel.latest, deadline);
         ++parcel.unanswered;
     }
-    lane->open += messages.size();
-    if (std::exchange(coming_, true)) return;
+    const auto hurry = lane->senders.note(std::exchange(lane->open, lane->open + messages.size()));
+    if (std::exchange(coming_, true) && hurry == net::Hurry::no) return;
     lock.unlock();
     bell_.ring();
 }

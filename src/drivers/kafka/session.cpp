@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 
-/// Far below any useful max.poll.interval.ms.
+/// While something has yet to succeed, it is tried this often.
 constexpr auto longest_sleep = 250ms;
 
 /// How long a probe waits for records that it knows to be on their way.
@@ -44,6 +44,7 @@ Session::Session(Reader& reader, Partitions partitions)
       topics_(reader.address),
       in_group_(!reader.address.ephemeral && !reader.address.looking),
       has_commits_(!reader.address.ephemeral),
+      longest_rest_(std::min<Duration>(1s, 1ms * reader.settings.number(Role::consumer, "max.poll.interval.ms") / 4)),
       reads_retries_(std::ranges::any_of(partitions, Topics::is_retry)),
       client_(reader.settings, Role::consumer, conf(), this),
       events_(rd_kafka_queue_get_consumer(client_.get())),
@@ -112,7 +113,10 @@ void Session::run() {
     for (read_orders(); !reader_.orders.close; read_orders()) {
         poll();
         const auto now = steady_clock::now();
-        reader_.mailbox.bell.wait_until(std::min(step(now), now + longest_sleep));
+        reader_.mailbox.bell.wait_until(std::min(
+            step(now),
+            now + (up_ && placed_ && reader_.orders.probe <= reader_.probe_answered && !change_ ? longest_rest_
+                                                                                                : longest_sleep)));
     }
 }
 

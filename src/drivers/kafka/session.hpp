@@ -95,7 +95,8 @@ private:
     Reader& reader_;
     const Topics topics_;
     const bool in_group_;
-    const bool has_commits_;  // Its own, or those of the group that it peeks at.
+    const bool has_commits_;       // Its own, or those of the group that it peeks at.
+    const Duration longest_rest_;  // Between two polls, with nothing to do.
 
     std::optional<Change> change_;
     std::optional<Probe> probe_;

@@ -222,7 +222,7 @@ Properties Settings::defaults(Role role) const {
                     {"socket.timeout.ms", "10000"},
                     {"fetch.wait.max.ms", "100"},
                     {"fetch.error.backoff.ms", "100"},
-                    {"fetch.max.bytes", "2097152"},
+                    {"fetch.max.bytes", "1048576"},
                     {"queued.max.messages.kbytes", "4096"},
                     {"queued.min.messages", library_is_at_least(2, 2) ? "16000" : "1000"}});
         if (library_is_at_least(2, 2)) all.emplace("fetch.queue.backoff.ms", "5");

@@ -1,1 +1,1 @@
-target_sources(millrace_objects PRIVATE driver.cpp queue.cpp store.cpp)
+target_sources(millrace_objects PRIVATE driver.cpp pages.cpp queue.cpp store.cpp)

@@ -45,7 +45,7 @@ public:
     void settle(std::span<const driver::Settlement> settlements) override {
         const std::scoped_lock lock{store_.mutex()};
         if (reader_ == nullptr) return;
-        for (const auto& settlement : settlements) queue_->settle(*reader_, settlement);
+        queue_->settle(*reader_, settlements);
         queue_->offer();
     }
 
@@ -125,8 +125,8 @@ public:
                 .is_log = stand_in_,
                 .carries_replies = true,
                 .keeps_unique = true,
-                .min_priority = -100,
-                .max_priority = 100,
+                .min_priority = -top_priority,
+                .max_priority = top_priority,
                 .max_delay = Duration::max(),
                 .max_bytes = std::size_t{128} << 20U,
                 .max_window = 4096,

@@ -1,8 +1,7 @@
 #include "drivers/memory/queue.hpp"
 
 #include <algorithm>
-#include <array>
-#include <iterator>
+#include <tuple>
 #include <utility>
 
 #include "core/marks.hpp"
@@ -12,113 +11,53 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t read_ahead = 16;
-
 /// In messages a millisecond.
 constexpr std::size_t torrent = 16;
-constexpr std::size_t gathered_enough = 2048;
-
-struct Loan {
-    std::vector<driver::Incoming> items;
-    std::vector<std::shared_ptr<const Arena>> bytes;
-};
-
-bool has_room(const Queue::Reader& reader, const Entry& next) {
-    return reader.lent.size() < reader.window.messages &&
-           (reader.lent.size() == 0 || reader.lent_bytes + next.record.body.size() <= reader.window.bytes);
-}
+constexpr std::size_t gathered_enough = 1024;
 
 }  // namespace
 
-std::uint64_t Lent::add(Entry&& entry) {
-    if (free_.empty()) {
-        free_.push_back(static_cast<std::uint32_t>(entries_.size()));
-        entries_.push_back({std::nullopt, entries_.size()});
-    }
-    auto& place = entries_[free_.back()];
-    free_.pop_back();
-    place.entry = std::move(entry);
-    // The low half is the place, and the high half counts its uses.
-    return place.sequence += std::uint64_t{1} << 32U;
-}
-
-Entry* Lent::find(std::uint64_t sequence) {
-    const auto index = static_cast<std::uint32_t>(sequence);
-    if (index >= entries_.size() || entries_[index].sequence != sequence) return nullptr;
-    auto& entry = entries_[index].entry;
-    return entry ? &*entry : nullptr;
-}
-
-void Lent::drop(std::uint64_t sequence) {
-    entries_[free_.emplace_back(static_cast<std::uint32_t>(sequence))].entry.reset();
-}
-
-std::vector<Entry> Lent::take_all() {
-    std::vector<Entry> all;
-    for (auto& place : entries_) {
-        if (!place.entry) continue;
-        all.push_back(std::move(*place.entry));
-        drop(place.sequence);
-    }
-    return all;
-}
-
-std::deque<Entry>& Queue::lane_of(const Entry& entry) {
-    return lanes_[entry.record.headers.empty() ? 0 : marks::priority_of(entry.record)];
-}
-
-std::deque<Entry>& Queue::first_lane() {
-    while (lanes_.begin()->second.empty()) lanes_.erase(lanes_.begin());
-    return lanes_.begin()->second;
-}
-
-void Queue::add(Entry&& entry) {
-    entry.place = next_place_++;
-    lane_of(entry).push_back(std::move(entry));
-    ++ready_;
+void Queue::add_later(const driver::Record& record, Timestamp published, Instant due) {
+    delayed_.emplace(std::piecewise_construct, std::tie(due), std::tie(record, published));
 }
 
 Instant Queue::wake(Instant now) {
-    while (!delayed_.empty() && delayed_.begin()->first <= now)
-        add(std::move(delayed_.extract(delayed_.begin()).mapped()));
-    return delayed_.empty() ? never : delayed_.begin()->first;
+    auto next = delayed_.begin();
+    for (; next != delayed_.end() && next->first <= now; next = delayed_.erase(next))
+        add(next->second.record, next->second.published);
+    return next == delayed_.end() ? never : next->first;
 }
 
 void Queue::detach(Reader& reader) {
-    auto entries = reader.lent.take_all();
-    std::ranges::move(reader.kept, std::back_inserter(entries));
-    std::ranges::sort(entries, std::greater{}, &Entry::place);
-    for (auto& entry : entries) put_back(std::move(entry));
+    reader.loans.return_all_to(ready_);
+    for (auto& one : reader.kept) ready_.put_back(std::move(one));
     readers_.remove_if([&](const Reader& each) { return &each == &reader; });
 }
 
-void Queue::settle(Reader& reader, const driver::Settlement& settlement) {
-    auto* entry = reader.lent.find(settlement.token.sequence);
-    if (entry == nullptr) return;
-    reader.lent_bytes -= entry->record.body.size();
-    switch (settlement.verb) {
-        case driver::Settlement::Verb::release: put_back(std::move(*entry)); break;
-        case driver::Settlement::Verb::keep: reader.kept.push_back(std::move(*entry)); break;
-        case driver::Settlement::Verb::ack:
-            if (!unique_keys_.empty()) unique_keys_.drop(marks::value_of(entry->record, driver::headers::unique));
-            break;
-    }
-    reader.lent.drop(settlement.token.sequence);
+void Queue::settle(Reader& reader, std::span<const driver::Settlement> settlements) {
+    using Verb = driver::Settlement::Verb;
+    reader.loans.settle(settlements, [&](Verb verb, const driver::Incoming& item, const auto& storage) {
+        switch (verb) {
+            case Verb::release: ready_.put_back({{&item, 1}, storage}); break;
+            case Verb::keep: reader.kept.push_back({{&item, 1}, storage}); break;
+            case Verb::ack:
+                if (!unique_keys_.empty()) unique_keys_.drop(marks::value_of(item.record, driver::headers::unique));
+                break;
+        }
+    });
 }
 
-void Queue::put_back(Entry entry) {
-    auto& lane = lane_of(entry);
-    const auto place = std::ranges::upper_bound(lane, entry.place, {}, &Entry::place);
-    lane.insert(place, std::move(entry));
-    ++ready_;
+Timestamp Queue::note_arrival(const Clock& clock) {
+    if (!gathering_ || arrivals_ % torrent == 0) {
+        const auto time = clock.wall();
+        if (const auto gap = time - std::exchange(last_arrival_, time); gap != 0ms)
+            arrivals_ = gap == 1ms ? std::min(arrivals_ / 4, torrent) : 0;
+    }
+    ++arrivals_;
+    return last_arrival_;
 }
 
-bool Queue::note_arrival(Timestamp time) {
-    if (const auto gap = time - std::exchange(last_arrival_, time); gap != 0ms) {
-        arrivals_ = gap == 1ms ? std::min(arrivals_ / 4, torrent) : 0;
-    }
-    return ++arrivals_ >= torrent && has_readers() && !std::exchange(gathering_, true);
-}
+bool Queue::begins_gathering() { return arrivals_ >= torrent && has_readers() && !std::exchange(gathering_, true); }
 
 void Queue::deliver() {
     gathering_ = false;
@@ -126,46 +65,39 @@ void Queue::deliver() {
 }
 
 void Queue::offer() {
-    if (gathering_ && ready_ < gathered_enough) return;
+    if (gathering_ && ready_.size() < gathered_enough) return;
     // Whoever is served goes to the back, so that readers take turns.
     auto reader = readers_.begin();
-    for (auto left = readers_.size(); left > 0 && ready_ > 0; --left) {
+    for (auto left = readers_.size(); left > 0; --left) {
         const auto current = reader++;
-        if (!has_room(*current, first_lane().front())) continue;
-        lend(*current);
+        if (!lend_run(*current)) continue;
+        while (lend_run(*current)) {
+        }
         readers_.splice(readers_.end(), readers_, current);
     }
 }
 
-void Queue::lend(Reader& reader) {
-    auto loan = std::make_shared<Loan>();
-    loan->items.reserve(std::min(ready_, reader.window.messages - reader.lent.size()));
-    for (; ready_ > 0; --ready_) {
-        auto& lane = first_lane();
-        auto& entry = lane.front();
-        if (!has_room(reader, entry)) break;
-        // A long backlog has left the cache, and a deque's small blocks hide its order from the processor.
-        if (lane.size() > read_ahead) {
-            const auto& coming = lane[read_ahead];
-            for (const void* part : std::array<const void*, 3>{&coming, &coming.record.routing_key, &coming.bytes})
-                __builtin_prefetch(part);
-        }
-        if (loan->bytes.empty() || loan->bytes.back() != entry.bytes) loan->bytes.push_back(entry.bytes);
-        reader.lent_bytes += entry.record.body.size();
-        auto& item = loan->items.emplace_back();
-        item.record = entry.record;
-        item.deliveries = 1;
-        item.timestamp = entry.published;
-        item.token.sequence = reader.lent.add(std::move(entry));
-        lane.pop_front();
+bool Queue::lend_run(Reader& reader) {
+    auto& [inbox, window, loans, kept] = reader;
+    if (ready_.size() == 0 || loans.size() >= window.messages) return false;
+    std::size_t count = 0, bytes = 0;
+    for (const auto& item : ready_.front().items) {
+        const auto out = loans.size() + count, size = item.record.body.size();
+        if (out >= window.messages || (out > 0 && loans.bytes() + bytes + size > window.bytes)) break;
+        ++count;
+        bytes += size;
     }
-    reader.inbox->deliver({loan->items, loan});
+    if (count == 0) return false;
+    auto run = ready_.take(count);
+    loans.add(run, bytes);
+    inbox->deliver(std::move(run));
+    return true;
 }
 
 driver::Depth Queue::depth() const {
     std::uint64_t in_flight = 0;
-    for (const auto& reader : readers_) in_flight += reader.lent.size() + reader.kept.size();
-    return {.ready = ready_, .in_flight = in_flight, .delayed = delayed_.size()};
+    for (const auto& reader : readers_) in_flight += reader.loans.size() + reader.kept.size();
+    return {.ready = ready_.size(), .in_flight = in_flight, .delayed = delayed_.size()};
 }
 
 }  // namespace millrace::memory

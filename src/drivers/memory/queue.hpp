@@ -2,52 +2,18 @@
 
 #include <millrace/driver.hpp>
 
-#include <cstdint>
-#include <deque>
-#include <functional>
 #include <list>
 #include <map>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "core/arena.hpp"
 #include "core/clock.hpp"
+#include "drivers/memory/loans.hpp"
+#include "drivers/memory/pages.hpp"
 #include "drivers/memory/unique_keys.hpp"
 
 namespace millrace::memory {
-
-/// A stored message. Its bytes are shared with its neighbours, and with its copies in other groups.
-struct Entry {
-    driver::Record record;
-    std::shared_ptr<const Arena> bytes;
-    Timestamp published;
-    std::uint64_t place = 0;
-};
-
-/// The entries that a reader has yet to settle. Their places are reused, so one that stays long holds no others.
-class Lent {
-public:
-    std::size_t size() const { return entries_.size() - free_.size(); }
-
-    /// Returns its token's sequence, which is never given twice.
-    std::uint64_t add(Entry&& entry);
-
-    /// Null if it has been dropped.
-    Entry* find(std::uint64_t sequence);
-
-    void drop(std::uint64_t sequence);
-    std::vector<Entry> take_all();
-
-private:
-    struct Place {
-        std::optional<Entry> entry;
-        std::uint64_t sequence = 0;
-    };
-
-    std::vector<Place> entries_;
-    std::vector<std::uint32_t> free_;
-};
 
 /// One queue and its readers. The store's lock guards it.
 class Queue {
@@ -56,15 +22,14 @@ public:
     struct Reader {
         driver::Inbox* inbox = nullptr;
         driver::Window window{};
-        Lent lent{};
-        std::size_t lent_bytes = 0;
-        std::vector<Entry> kept{};
+        Loans loans{};
+        std::vector<driver::Batch> kept{};
     };
 
     UniqueKeys& unique_keys() { return unique_keys_; }
 
-    void add(Entry&& entry);
-    void add_later(Entry entry, Instant due) { delayed_.emplace(due, std::move(entry)); }
+    void add(const driver::Record& record, Timestamp published) { ready_.add(record, published); }
+    void add_later(const driver::Record& record, Timestamp published, Instant due);
 
     /// Makes ready the delayed messages that are due, and says when the next will be.
     Instant wake(Instant now);
@@ -72,7 +37,7 @@ public:
     Reader& attach(driver::Inbox& inbox) { return readers_.emplace_back(Reader{.inbox = &inbox}); }
     void detach(Reader& reader);
     bool has_readers() const { return !readers_.empty(); }
-    void settle(Reader& reader, const driver::Settlement& settlement);
+    void settle(Reader& reader, std::span<const driver::Settlement> settlements);
 
     /// Lends ready messages to the readers that have room. Call it after any of the changes above.
     void deliver();
@@ -80,24 +45,32 @@ public:
     /// The same, unless it is gathering and has only a few.
     void offer();
 
-    /// Counts a message that has come. In a torrent, to deliver each at once would wake a reader for each, so the queue
-    /// gathers them until the next `deliver`. True if it begins to, and that call must then be arranged.
-    bool note_arrival(Timestamp time);
+    /// Counts a message that has come, and gives its time. In a torrent, neighbours share a reading of the clock.
+    Timestamp note_arrival(const Clock& clock);
+
+    /// In a torrent, to deliver each message at once would wake a reader for each, so the queue gathers them until the
+    /// next `deliver`. True if it begins to, and that call must then be arranged.
+    bool begins_gathering();
 
     driver::Depth depth() const;
 
 private:
-    std::deque<Entry>& lane_of(const Entry& entry);
-    std::deque<Entry>& first_lane();
-    void put_back(Entry entry);
-    void lend(Reader& reader);
+    struct Delayed {
+        Delayed(const driver::Record& original, Timestamp time)
+            : bytes(Arena::size_of(original)), record(bytes.keep(original)), published(time) {}
 
-    std::map<int, std::deque<Entry>, std::greater<>> lanes_;  // What is ready, by priority.
-    std::size_t ready_ = 0;
+        Arena bytes;
+        driver::Record record;
+        Timestamp published;
+    };
+
+    /// False if the reader has no room for the next message.
+    bool lend_run(Reader& reader);
+
+    Pages ready_;
     UniqueKeys unique_keys_;
-    std::multimap<Instant, Entry> delayed_;
+    std::multimap<Instant, Delayed> delayed_;
     std::list<Reader> readers_;
-    std::uint64_t next_place_ = 0;
 
     Timestamp last_arrival_;
     std::size_t arrivals_ = 0;  // In that millisecond, and some from the one before.

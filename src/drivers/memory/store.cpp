@@ -10,7 +10,6 @@ namespace {
 
 using Kind = driver::Address::Kind;
 
-constexpr std::size_t chunk_bytes = std::size_t{32} * 1024;
 constexpr std::chrono::milliseconds gathering_time{1};
 
 }  // namespace
@@ -57,19 +56,18 @@ Queue* Store::find(const driver::Address& address) {
 bool Store::publish(const driver::Address& address, const driver::Outgoing& message) {
     if (address.kind == Kind::replies) {
         auto* queue = find({.name = std::string{message.record.routing_key}});
-        if (queue != nullptr) enqueue(*queue, keep(message), {});
+        if (queue != nullptr) enqueue(*queue, message.record, {});
         return true;
     }
     if (address.kind != Kind::topic) {
         auto* queue = find(address);
-        if (queue != nullptr && !is_repeat(*queue, message)) enqueue(*queue, keep(message), message.delay);
+        if (queue != nullptr && !is_repeat(*queue, message)) enqueue(*queue, message.record, message.delay);
         return queue != nullptr;
     }
     const auto topic = topics_.find(address.name);
     if (topic == topics_.end()) return false;
-    const auto entry = keep(message);
     for (auto& [name, group] : topic->second) {
-        if (binds(group.bindings, message.record.routing_key)) enqueue(*group.queue, Entry{entry}, message.delay);
+        if (binds(group.bindings, message.record.routing_key)) enqueue(*group.queue, message.record, message.delay);
     }
     return true;
 }
@@ -83,32 +81,16 @@ bool Store::is_repeat(Queue& queue, const driver::Outgoing& message) const {
     return false;
 }
 
-Entry Store::keep(const driver::Outgoing& message) {
-    const auto size = Arena::size_of(message.record);
-    std::shared_ptr<Arena> arena;
-    // A message that will stay long would keep all its neighbours' bytes.
-    if (message.delay > Duration{} || size > chunk_bytes / 4) {
-        arena = std::make_shared<Arena>(size);
-    } else {
-        if (size > chunk_left_) chunk_ = std::make_shared<Arena>(chunk_left_ = chunk_bytes);
-        chunk_left_ -= size;
-        arena = chunk_;
-    }
-    return {.record = arena->keep(message.record), .bytes = std::move(arena), .published = clock_->wall()};
-}
-
-void Store::enqueue(Queue& queue, Entry&& entry, Duration delay) {
-    if (const auto key = marks::value_of(entry.record, driver::headers::unique); !key.empty()) {
-        queue.unique_keys().hold(key);
-    }
+void Store::enqueue(Queue& queue, const driver::Record& record, Duration delay) {
+    if (const auto key = marks::value_of(record, driver::headers::unique); !key.empty()) queue.unique_keys().hold(key);
     if (delay == Duration{}) {
-        if (timed_ && queue.note_arrival(entry.published)) wake_by(clock_->now() + gathering_time);
-        queue.add(std::move(entry));
+        queue.add(record, queue.note_arrival(*clock_));
+        if (timed_ && queue.begins_gathering()) wake_by(clock_->now() + gathering_time);
         queue.offer();
         return;
     }
     const auto due = after(clock_->now(), delay);
-    queue.add_later(std::move(entry), due);
+    queue.add_later(record, clock_->wall(), due);
     if (timed_) wake_by(due);
 }
 

@@ -52,8 +52,7 @@ private:
     };
 
     bool is_repeat(Queue& queue, const driver::Outgoing& message) const;
-    Entry keep(const driver::Outgoing& message);
-    void enqueue(Queue& queue, Entry&& entry, Duration delay);
+    void enqueue(Queue& queue, const driver::Record& record, Duration delay);
     void wake_by(Instant due);
     Instant wake();
     void keep_time();
@@ -64,8 +63,6 @@ private:
     std::mutex mutex_;
     std::map<std::string, Queue> queues_;
     std::map<std::string, std::map<std::string, Group>> topics_;
-    std::shared_ptr<Arena> chunk_;  // Where new messages go, so that they share an allocation.
-    std::size_t chunk_left_ = 0;
     std::uint64_t reply_queues_ = 0;
 
     std::condition_variable timer_changed_;

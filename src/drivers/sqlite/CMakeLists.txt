@@ -1,16 +1,12 @@
-millrace_dependency(SQLite3 TARGETS SQLite::SQLite3 DEBIAN libsqlite3-dev)
-
 target_sources(millrace_objects PRIVATE
   catalog.cpp
   claims.cpp
   consumer.cpp
-  database.cpp
   driver.cpp
   format.cpp
   holdings.cpp
   keys.cpp
   leases.cpp
-  lock_file.cpp
   messages.cpp
   parcel.cpp
   producer.cpp

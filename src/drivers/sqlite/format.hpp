@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "drivers/sqlite/database.hpp"
+#include "storage/database.hpp"
 
 namespace millrace::sqlite {
 

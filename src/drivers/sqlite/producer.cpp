@@ -30,13 +30,6 @@ constexpr std::chrono::seconds patience{1};
 constexpr std::size_t most_awaited = 256;
 constexpr Duration longest_linger = std::chrono::milliseconds{1};
 
-// To refuse these at max_bytes would keep their originals in the file, and so keep it full for ever.
-bool replaces_another(const driver::Record& record) {
-    return std::ranges::any_of(record.headers, [](const driver::Header& header) {
-        return header.name == marks::attempt || header.name == marks::failed_at;
-    });
-}
-
 class Sender final : public Party {
 public:
     Sender(Writer& writer, Address address, Declare declare, driver::Outbox& outbox)
@@ -211,12 +204,12 @@ private:
         row.record.headers = {};
         row.record.native = {};
         if (message.delay > Duration::zero()) row.due = std::chrono::ceil<WallTime::duration>(now + message.delay);
+        send.replaces = message.replaces;
         if (message.record.headers.empty()) return send;
         pack_headers(message.record.headers, packed_);
         row.headers = packed_;
         row.priority = std::clamp(marks::priority_of(message.record), -highest_priority, highest_priority);
         send.unique_key = marks::value_of(message.record, driver::headers::unique);
-        send.replaces = replaces_another(message.record);
         return send;
     }
 

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "drivers/sqlite/database.hpp"
-#include "drivers/sqlite/lock_file.hpp"
+#include "storage/database.hpp"
+#include "storage/lock_file.hpp"
 
 namespace millrace::sqlite {
 

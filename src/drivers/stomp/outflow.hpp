@@ -58,7 +58,6 @@ public:
     /// Fails every message. The connection must be gone.
     void stop();
 
-    std::size_t receipts() const { return receipts_.size(); }
     void deliver_receipts();
 
 private:

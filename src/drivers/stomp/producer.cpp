@@ -1,23 +1,18 @@
 #include "drivers/stomp/producer.hpp"
 
-#include <atomic>
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 
 #include "drivers/stomp/message.hpp"
 #include "drivers/stomp/outflow.hpp"
 #include "drivers/stomp/session.hpp"
-#include "net/heat.hpp"
+#include "net/tempo.hpp"
 #include "net/tether.hpp"
 
 namespace millrace::stomp {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// Behind this many unconfirmed messages, a millisecond more goes unnoticed.
-constexpr std::size_t deep_backlog = 512;
 
 /// Only so that the broker logs no broken connection.
 constexpr Duration time_to_quit = 250ms;
@@ -27,7 +22,6 @@ struct Mail {
     std::string bytes;
     std::vector<Letter> letters;
     std::vector<std::pair<std::uint64_t, std::optional<Error>>> skipped;
-    std::size_t streamed = 0;
 };
 
 /// Encodes messages on the caller's thread, and passes them to an Outflow on the loop's.
@@ -46,19 +40,21 @@ public:
 
     void send(std::span<const driver::Outgoing> messages, Deadline deadline) override {
         std::unique_lock lock{mutex_};
-        // Whoever sends again before its last receipt is streaming, and loses nothing by a short wait.
-        const auto open = sent_ - answered_;
-        const auto sender = std::this_thread::get_id();
-        const bool streaming = std::exchange(last_sender_, sender) == sender && open > 0;
-        mail_.streamed += streaming ? 1 : 0;
-        sent_ += messages.size();
+        const auto hurry = tempo_.sent(messages.size());
         for (const auto& message : messages) accept(message, deadline);
         if (phase_ == Phase::cut) {
             fail_what_is_left();
             return;
         }
         lock.unlock();
-        tether_.wake(streaming || open >= deep_backlog ? net::Hurry::no : net::Hurry::yes);
+        tether_.wake(hurry);
+    }
+
+    void hurry() override {
+        std::unique_lock lock{mutex_};
+        tempo_.hurry();
+        lock.unlock();
+        tether_.wake(net::Hurry::yes);
     }
 
     void close(Deadline deadline) override {
@@ -130,20 +126,18 @@ private:
     net::Plan act(Instant now) override {
         std::unique_lock lock{mutex_};
         std::swap(mail_, collected_);
+        tempo_.collect(now);
         const bool closing = phase_ != Phase::open;
         lock.unlock();
-        heat_.add(std::exchange(collected_.streamed, 0), now);
         pass_on(collected_);
 
         const auto wake = outflow_.expire(now);
         if (is_open()) outflow_.write();
-        answered_ += outflow_.receipts();
+        const auto open = outflow_.unanswered();
+        const auto pace = tempo_.pace(open, now).value_or(0s);
         outflow_.deliver_receipts();
 
-        const auto open = outflow_.unanswered();
         if (closing && open == 0) take_leave();
-        const auto pace =
-            std::max<Duration>(heat_.hot(now) ? 1ms : 0ms, 1ms * std::min<std::size_t>(open / deep_backlog, 4));
         return {.wake = wake, .pace = closing ? 0s : pace, .wanted = open > 0};
     }
 
@@ -160,19 +154,16 @@ private:
 
     const bool to_callers_;
     const std::optional<Error> fault_;
-    std::atomic<std::uint64_t> answered_ = 0;
 
     std::mutex mutex_;  // Guards this group.
     std::condition_variable advanced_;
     Phase phase_ = Phase::open;
     Mail mail_;
-    std::uint64_t sent_ = 0;
-    std::thread::id last_sender_;
+    net::Tempo tempo_;
 
     // These belong to the loop's thread until the tether is cut, and then to whoever has the mutex.
     Mail collected_;
     Outflow outflow_;
-    net::Heat heat_;
 
     net::Tether tether_;
 };

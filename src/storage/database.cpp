@@ -1,4 +1,4 @@
-#include "drivers/sqlite/database.hpp"
+#include "storage/database.hpp"
 
 #include <fmt/core.h>
 #include <sqlite3.h>

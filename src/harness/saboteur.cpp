@@ -1,4 +1,4 @@
-#include "app/saboteur.hpp"
+#include "harness/saboteur.hpp"
 
 #include <fmt/core.h>
 

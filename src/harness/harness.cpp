@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "app/sandbox.hpp"
-#include "app/soloist.hpp"
 #include "client/delivery.hpp"
 #include "client/request.hpp"
 #include "core/access.hpp"
+#include "harness/sandbox.hpp"
+#include "harness/soloist.hpp"
 
 namespace millrace::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <functional>
 
-#include "app/sandbox.hpp"
+#include "harness/sandbox.hpp"
 #include "runtime/supervisor.hpp"
 
 namespace millrace::detail {

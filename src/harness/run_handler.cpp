@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "app/sandbox.hpp"
 #include "client/draft.hpp"
 #include "core/arena.hpp"
 #include "core/text.hpp"
+#include "harness/sandbox.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/station.hpp"
 
@@ -37,8 +37,8 @@ Found find_handler(const std::vector<std::shared_ptr<const Plan>>& plans, std::s
     throw Error{ErrorCode::invalid_argument, unknown_choice("handler", name, known)};
 }
 
-driver::Batch as_delivered(const Draft& draft) {
-    const auto& record = draft.message().record;
+driver::Batch as_delivered(Draft&& draft) {
+    const auto& record = draft.take().record;
     auto storage = std::make_shared<BatchStorage>(Arena::size_of(record));
     storage->items.push_back({.record = storage->arena.keep(record)});
     return batch_of(std::move(storage));

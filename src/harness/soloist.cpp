@@ -1,4 +1,4 @@
-#include "app/soloist.hpp"
+#include "harness/soloist.hpp"
 
 #include "app/selection.hpp"
 

@@ -1,4 +1,4 @@
-#include "app/sandbox.hpp"
+#include "harness/sandbox.hpp"
 
 #include <algorithm>
 

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "app/registry.hpp"
-#include "app/saboteur.hpp"
 #include "drivers/memory/store.hpp"
+#include "harness/saboteur.hpp"
 
 namespace millrace::detail {
 

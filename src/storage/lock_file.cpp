@@ -1,4 +1,4 @@
-#include "drivers/sqlite/lock_file.hpp"
+#include "storage/lock_file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "app/dice.hpp"
+#include "harness/dice.hpp"
 
 namespace millrace::detail {
 
