@@ -20,6 +20,7 @@ program_test(quarantine BROKERS rabbitmq3 rabbitmq4 QUERY queue_type=quorum SLOW
 program_test(quarantine BROKERS sqs SLOW)
 program_test(quarantine ${short_sessions})
 program_test(mistakes BROKERS sqlite)
+program_test(released BROKERS sqlite)
 program_test(help BROKERS sqlite)
 program_test(terminal BROKERS sqlite)
 program_test(check BROKERS ${durable_brokers})

@@ -90,6 +90,17 @@ TEST_F(IdFile, IsNotMadeOfAQueueFileOrAnyOther) {
     EXPECT_EQ(contents(), text);
 }
 
+// As release 0.1.0 wrote it, so never change these statements.
+TEST_F(IdFile, OfFormatOneOpensWhole) {
+    std::ofstream{file()}.close();
+    sql("PRAGMA application_id = 1298950500");
+    sql("PRAGMA user_version = 1");
+    sql("CREATE TABLE ids (serial INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, until INTEGER NOT NULL)");
+    sql("INSERT INTO ids VALUES (1, CAST('kept' AS BLOB), 1000001000), (2, CAST('expired' AS BLOB), 999999000)");
+    EXPECT_EQ(store()->claim("kept", now), IdStore::Claim::done);
+    EXPECT_EQ(store()->claim("expired", now), IdStore::Claim::granted);
+}
+
 TEST_F(IdFile, IsRefusedInALaterFormat) {
     store();
     sql("PRAGMA user_version = 2");
