@@ -23,10 +23,15 @@ Json attribute(const char* key, std::string_view value) {
     return Json::object({{"key", key}, {"value", Json::object({{"stringValue", value}})}});
 }
 
+bool is_id(std::string_view hex) {
+    return hex.find_first_not_of("0123456789abcdef") == std::string_view::npos &&
+           hex.find_first_not_of('0') != std::string_view::npos;
+}
+
 struct Span {
     explicit Span(const millrace::Context& context) {
         const auto parent = context.message().header("traceparent").value_or("");
-        const bool continues = parent.size() >= 55;
+        const bool continues = parent.size() >= 55 && is_id(parent.substr(3, 32)) && is_id(parent.substr(36, 16));
         const auto trace = continues ? std::string{parent.substr(3, 32)} : random_hex(32);
         const auto id = random_hex(16);
         traceparent = "00-" + trace + '-' + id + "-01";

@@ -39,7 +39,8 @@ struct Record {
     bool tombstone = false;  ///< The body is null rather than empty. Only in a log.
 };
 
-/// Names one delivery. A driver starts a new epoch when it loses what it holds, and ignores tokens from an older one.
+/// Names one delivery until it is settled; a redelivery may have the same. A driver starts a new epoch when it loses
+/// what it holds, and ignores tokens from an older one.
 struct Token {
     std::uint32_t epoch = 0;
     std::uint32_t lane = 0;  ///< The partition, where there are any.

@@ -53,6 +53,7 @@ std::uint64_t Ledger::open(std::size_t bytes, Room room, Listener listener, Publ
 
 std::uint64_t Ledger::open(std::size_t bytes, Waiter& waiter) {
     const std::scoped_lock lock{mutex_};
+    waiter.behind_stream_ = count_ > waiters_++;
     add_ticket(bytes).waiter = &waiter;
     return next_ticket_ - 1;
 }
@@ -72,6 +73,7 @@ void Ledger::close(std::span<const driver::Receipt> receipts, std::string_view c
             continue;
         }
         if (auto* waiter = std::exchange(ticket.waiter, nullptr)) {
+            --waiters_;
             waiter->error_ = std::move(error);
             waiter->next_ = std::exchange(answered, waiter);
         } else if (ticket.done) {

@@ -37,6 +37,9 @@ public:
         Waiter& operator=(const Waiter&) = delete;
         ~Waiter() { sem_destroy(&answered_); }
 
+        /// Whether tickets that nobody blocks for were open before it, so that it may be held back with them.
+        bool is_behind_stream() const { return behind_stream_; }
+
         /// Throws the receipt's error.
         void wait();
 
@@ -45,6 +48,7 @@ public:
         sem_t answered_{};  // Unlike the standard's, it may be destroyed as soon as its wait has returned.
         std::unique_ptr<Error> error_;
         Waiter* next_ = nullptr;
+        bool behind_stream_ = false;
     };
 
     explicit Ledger(std::string context) : context_(std::move(context)) {}
@@ -99,7 +103,7 @@ private:
     std::condition_variable room_, progress_, work_;
     std::vector<Ticket> ring_ = std::vector<Ticket>(1);  // Its size is a power of two.
     std::uint64_t first_ticket_ = 1, next_ticket_ = 1;
-    std::size_t window_ = 1, count_ = 0, bytes_ = 0;
+    std::size_t window_ = 1, count_ = 0, bytes_ = 0, waiters_ = 0;
     std::vector<Call> calls_;
     std::uint64_t calls_queued_ = 0, calls_made_ = 0;
     Unreported unreported_;

@@ -62,6 +62,7 @@ void Publisher::send(driver::Outgoing&& message, Room room, Listener listener, P
 void Publisher::send_and_wait(driver::Outgoing&& message) {
     Ledger::Waiter waiter;
     pass_on(message, ledger_->open(message.record.body.size(), waiter));
+    if (waiter.is_behind_stream()) hurry();
     waiter.wait();
 }
 

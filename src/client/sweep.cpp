@@ -76,19 +76,24 @@ std::uint64_t Handle::move_to(const Handle& other, const SweepOptions& options) 
     const bool feeds_itself = target.address().kind == Kind::topic
                                   ? source.kind == Kind::group && source.name == target.address().name
                                   : source.queue_name() == target.address().queue_name();
-    if (feeds_itself && same_broker(*from.connection, *to.connection)) {
-        refuse(fmt::format("cannot move {} onto itself", from.source().label()));
-    }
-    return run_chore("move from", from, {.copy = detail::swept_copy, .via = to.connection.get(), .to = &target},
-                     options);
+    const bool at_home = same_broker(*from.connection, *to.connection);
+    if (feeds_itself && at_home) refuse(fmt::format("cannot move {} onto itself", from.source().label()));
+    const Chore chore{.copy = detail::swept_copy,
+                      .via = to.connection.get(),
+                      .to = &target,
+                      .replaces = at_home && target.address().kind != Kind::topic};
+    return run_chore("move from", from, chore, options);
 }
 
 std::uint64_t Handle::replay(const SweepOptions& options) const {
     const auto& route = *endpoint_->route();
     auto& home = route.source();
     if (home.address().ephemeral) refuse("cannot replay to an ephemeral group; move its dead letters instead");
-    const Chore chore{
-        .copy = detail::replay_copy, .via = route.connection.get(), .to = &home, .origin = home.address().queue_name()};
+    const Chore chore{.copy = detail::replay_copy,
+                      .via = route.connection.get(),
+                      .to = &home,
+                      .replaces = true,
+                      .origin = home.address().queue_name()};
     return run_chore("replay from", route.of_dead_letters(), chore, options);
 }
 

@@ -20,13 +20,13 @@ bool blames_the_message(const Error& error) {
 
 }  // namespace
 
-Courier::Courier(const Connection& source, Connection& connection, const Destination& to,
-                 driver::Capabilities capabilities, Alarm& alarm)
+Courier::Courier(Connection& connection, const Destination& to, driver::Capabilities capabilities, Alarm& alarm,
+                 bool replacing)
     : connection_(connection),
-      same_broker_(source.url() == connection.url()),
       to_(to),
       capabilities_(std::move(capabilities)),
       alarm_(alarm),
+      replacing_(replacing),
       producer_(connection.driver().produce(to.address(), connection.declare(), *this)) {}
 
 Courier::~Courier() = default;
@@ -56,7 +56,7 @@ void Courier::send(Instant now) {
 }
 
 driver::Outgoing Courier::outgoing(const Parcel& parcel, Timestamp now) const {
-    driver::Outgoing message{.record = parcel.copy.items.front().record, .replaces = same_broker_};
+    driver::Outgoing message{.record = parcel.copy.items.front().record, .replaces = replacing_};
     if (to_.address().kind == driver::Address::Kind::topic) {
         message.record.routing_key = marks::value_of(message.record, marks::routing_key);
     }

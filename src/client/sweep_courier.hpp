@@ -28,9 +28,9 @@ public:
         bool answered = false;
     };
 
-    /// The originals come by `source`.
-    Courier(const Connection& source, Connection& connection, const Destination& to, driver::Capabilities capabilities,
-            Alarm& alarm);
+    /// `replacing` is for `Outgoing::replaces`.
+    Courier(Connection& connection, const Destination& to, driver::Capabilities capabilities, Alarm& alarm,
+            bool replacing);
     Courier(const Courier&) = delete;
     Courier& operator=(const Courier&) = delete;
     ~Courier();
@@ -56,10 +56,10 @@ private:
     void go_back();
 
     Connection& connection_;
-    const bool same_broker_;
     const Destination& to_;
     const driver::Capabilities capabilities_;
     Alarm& alarm_;
+    const bool replacing_;
 
     std::deque<Parcel> unsent_, sent_, failed_;
     std::set<std::string, std::less<>> failed_keys_;

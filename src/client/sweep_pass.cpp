@@ -65,7 +65,7 @@ private:
         if (!options_.force && (chore_.visit || picky())) refuse_to_wear_out(capabilities_);
         if (chore_.to != nullptr) {
             const auto by_far = [&](Deadline by) {
-                forward_.emplace(connection_, *chore_.via, *chore_.to, prepare_far(by), alarm_);
+                forward_.emplace(*chore_.via, *chore_.to, prepare_far(by), alarm_, chore_.replaces);
             };
             if (!reach(by_far)) return false;
         }
@@ -265,7 +265,7 @@ private:
         if (!back_) {
             auto capabilities = capabilities_;
             capabilities.max_bytes = std::numeric_limits<std::size_t>::max();  // The broker has taken it once.
-            back_.emplace(connection_, connection_, to, std::move(capabilities), alarm_);
+            back_.emplace(connection_, to, std::move(capabilities), alarm_, true);
         }
         back_->add(std::move(original), std::move(copy));
     }

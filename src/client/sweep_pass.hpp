@@ -19,6 +19,7 @@ struct Chore {
     driver::Batch (*copy)(const Message&, std::string_view mark) = nullptr;
     Connection* via = nullptr;
     Destination* to = nullptr;
+    bool replaces = false;  ///< It takes the room that its original leaves.
 
     /// If set, dead letters that came from any other queue are left.
     std::string origin{};

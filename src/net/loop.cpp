@@ -1,6 +1,5 @@
 #include "net/loop.hpp"
 
-#include <boost/asio/connect.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -96,16 +95,26 @@ void Timer::ring_by(Instant time) {
 struct Socket::State : std::enable_shared_from_this<State> {
     explicit State(const Executor& executor) : resolver(executor), socket(executor) {}
 
-    void connect(const Tcp::resolver::results_type& addresses) {
-        asio::async_connect(socket, addresses, [self = shared_from_this()](Status status, const Tcp::endpoint&) {
+    // Not async_connect on the range: a child process would inherit its sockets, and keep what they hold alive.
+    void connect(const Tcp::resolver::results_type& addresses, Tcp::resolver::results_type::const_iterator address) {
+        const auto protocol = address->endpoint().protocol();
+        const int descriptor = ::socket(protocol.family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
+        Status opening{descriptor < 0 ? errno : 0, boost::system::system_category()};
+        if (!opening) socket.assign(protocol, descriptor, opening);
+        if (opening && descriptor >= 0) ::close(descriptor);
+        const auto done = [self = shared_from_this(), addresses, next = std::next(address)](Status status) {
             if (self->abandoned) return;
+            if (status && next != addresses.end()) {
+                self->socket.close(status);
+                self->connect(addresses, next);
+                return;
+            }
             if (!status) self->socket.non_blocking(true, status);
             if (!status) self->socket.set_option(Tcp::no_delay{true}, status);
             if (!status) self->socket.set_option(Tcp::socket::keep_alive{true}, status);
-            // A child process must not keep the connection, and what it holds, alive.
-            if (!status) ::fcntl(self->socket.native_handle(), F_SETFD, FD_CLOEXEC);
             self->connected(status);
-        });
+        };
+        opening ? done(opening) : socket.async_connect(address->endpoint(), done);
     }
 
     void await(Tcp::socket::wait_type event, bool& waiting) {
@@ -131,7 +140,7 @@ Socket::Socket(Loop& loop, const std::string& host, std::uint16_t port, std::fun
     state_->resolver.async_resolve(host, std::to_string(port), Tcp::resolver::numeric_service,
                                    [state = state_](Status status, const Tcp::resolver::results_type& addresses) {
                                        if (state->abandoned) return;
-                                       status ? state->connected(status) : state->connect(addresses);
+                                       status ? state->connected(status) : state->connect(addresses, addresses.begin());
                                    });
 }
 

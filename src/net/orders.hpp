@@ -21,11 +21,13 @@ struct Orders {
 /// Carries a consumer's orders from any thread to the loop's, and the outcome of closing back.
 class OrderBox {
 public:
-    /// Does nothing once it is closing.
+    /// Does nothing once it is closing, and then says false.
     template <class Change>
-    void post(const Change& change) {
+    bool post(const Change& change) {
         const std::scoped_lock lock{mutex_};
-        if (!mail_.closing) change(mail_);
+        if (mail_.closing) return false;
+        change(mail_);
+        return true;
     }
 
     void collect(Orders& orders) {

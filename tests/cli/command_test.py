@@ -84,7 +84,8 @@ class OnSqlite(ProgramTest):
         self.millrace("worker", "jobs", "--drain", *full, "--", "sh", "-c", "exit 65")
         self.refusal(MILLRACE, "move", "jobs.dead", *full, "--to", "sqlite:small.db?max_bytes=500", code=1)
         self.millrace("dead", "replay", "jobs", *full)
-        self.assertEqual(self.receive("jobs", 1, *full), [b"x" * 1000])
+        self.millrace("move", "jobs", *full, "--to", "sqlite:./full.db?max_bytes=1500", "--as", "moved")
+        self.assertEqual(self.receive("moved", 1, *full), [b"x" * 1000])
 
 
 if __name__ == "__main__":

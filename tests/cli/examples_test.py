@@ -84,6 +84,11 @@ class Examples(ProgramTest):
         self.assertEqual((order["traceId"], order["parentSpanId"]), (trace, "b7ad6b7169203331"))
         self.assertEqual((ship["traceId"], ship["parentSpanId"]), (trace, order["spanId"]))
 
+    def test_tracing_starts_afresh_after_a_malformed_parent(self):
+        self.millrace("publish", self.name, "{}", "--header", f"traceparent=00-{'Z' * 32}-b7ad6b7169203331-01")
+        lines = self.example("tracing", *self.own_queue("order"), "--set", f"ship.destination={self.name}s")
+        self.assertEqual(len(lines), 2)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -43,7 +43,9 @@ private:
         const std::vector<driver::Header> headers{{driver::headers::priority, text}};
         for (auto left = below(200); left > 0; --left) {
             const auto body = std::string(below(50) == 0 ? below(60'000) : 0, ' ') + std::to_string(++serial_);
-            queue_.add({.body = body, .headers = headers}, Timestamp{std::chrono::milliseconds{serial_}});
+            const driver::Record record{.body = body, .headers = headers};
+            Original original{record};
+            queue_.add(original, Timestamp{std::chrono::milliseconds{serial_}});
             ready_.emplace(-priority, serial_);
         }
     }
@@ -99,6 +101,19 @@ TEST(MemoryQueue, DeliversByPriorityAndAgeWhateverIsPutBack) {
         for (int step = 0; step < 200 && !HasFailure(); ++step) model.step();
         ASSERT_FALSE(HasFailure()) << "seed " << seed;
     }
+}
+
+TEST(MemoryQueue, SharesALargeBodyWithOtherGroups) {
+    const std::string body(100'000, 'x');
+    const driver::Record record{.body = body};
+    Original original{record};
+    Pages one, other;
+    one.add(original, {});
+    other.add(original, {});
+    const auto kept = one.front().items[0].record.body;
+    EXPECT_EQ(kept, body);
+    EXPECT_NE(static_cast<const void*>(kept.data()), body.data());
+    EXPECT_EQ(static_cast<const void*>(kept.data()), other.front().items[0].record.body.data());
 }
 
 }  // namespace

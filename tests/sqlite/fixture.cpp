@@ -14,7 +14,7 @@ namespace sqlite_test {
 
 using millrace::driver::Token;
 
-void eventually(const std::function<bool()>& condition) {
+void await_true(const std::function<bool()>& condition) {
     for (const auto deadline = deadline_in(60s); !condition(); std::this_thread::sleep_for(1ms)) {
         if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error{"it never happened"};
     }

@@ -156,7 +156,7 @@ private:
 };
 
 /// Waits for what another process does, and throws if that takes too long.
-void eventually(const std::function<bool()>& condition);
+void await_true(const std::function<bool()>& condition);
 
 /// Gives each test an empty folder.
 class Sqlite : public testing::Test {

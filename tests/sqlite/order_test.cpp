@@ -126,13 +126,13 @@ TEST_F(Sqlite, KeysStayInOrderAndInOneProcessAtATimeWhileWorkersAreKilled) {
     std::list<Child> workers;
     for (int worker = 1; worker <= 3 + kills; ++worker) {
         if (workers.size() == 3) {
-            eventually([&] { return ledger->faults > 0 || ledger->handled >= (ledger->dead + 1) * 300; });
+            await_true([&] { return ledger->faults > 0 || ledger->handled >= (ledger->dead + 1) * 300; });
             ++ledger->dead;
             workers.pop_front();
         }
         workers.emplace_back([&] { work_in_order(*open(), worker, *ledger); });
     }
-    eventually([&] { return ledger->faults > 0 || ledger->handled == keys * each; });
+    await_true([&] { return ledger->faults > 0 || ledger->handled == keys * each; });
     EXPECT_EQ(ledger->faults, 0);
 }
 

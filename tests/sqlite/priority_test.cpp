@@ -74,7 +74,7 @@ TEST_F(Sqlite, ADueMessageOfHighPriorityGoesFirstHoweverManyAreDue) {
     messages.resize(4500, ranked("high", 5, 2ms));
     messages.push_back(ranked("never", 9, 24h));
     send(*driver, messages);
-    eventually([&] { return depth(*driver) == Counts{4500, 0, 1}; });
+    await_true([&] { return depth(*driver) == Counts{4500, 0, 1}; });
     Texts expected(1500, "high");
     expected.resize(4499, "plain");
     expected.emplace_back("low");

@@ -190,7 +190,7 @@ void join_crowd(Driver& driver, int index, bool hoarder, Tally& tally) {
             reader->window({.messages = hoarder ? 10U : 0U, .bytes = 1 << 20});
             if (hoarder) hoard = reader.take(10);
             if (hoarder) ++tally.hoarders;
-            eventually([&] { return tally.hoarders == 2; });
+            await_true([&] { return tally.hoarders == 2; });
             reader->window({.messages = 1000, .bytes = 1 << 20});
         }
         handle();
@@ -204,7 +204,7 @@ void join_crowd(Driver& driver, int index, bool hoarder, Tally& tally) {
         reader.settle(hoard);
         reader.await_loss();
     }
-    eventually([&] { return handle(), tally.over.load(); });
+    await_true([&] { return handle(), tally.over.load(); });
     EXPECT_TRUE(reader->close(soon()));
 }
 
@@ -214,7 +214,7 @@ TEST_F(SlowSqlite, FourProcessesLoseNothingThroughAForeignLockAKillAndASuspensio
     for (int index = 0; index < crowd; ++index) {
         children.emplace_back([&] { join_crowd(*open(), index, index < 2, *tally); });
     }
-    eventually([&] { return tally->handled >= total / 10; });
+    await_true([&] { return tally->handled >= total / 10; });
     millrace::sqlite::Database foreign{file()};
     foreign.script("PRAGMA busy_timeout = 30000; BEGIN IMMEDIATE");
     std::this_thread::sleep_for(10s);
@@ -224,7 +224,7 @@ TEST_F(SlowSqlite, FourProcessesLoseNothingThroughAForeignLockAKillAndASuspensio
     children[0].await_suspension();
     children[1].await_suspension();
     children[0].kill();
-    eventually([&] { return tally->handled == total; });
+    await_true([&] { return tally->handled == total; });
     children[1].resume();
     tally->over = true;
     for (int index = 1; index < crowd; ++index) EXPECT_TRUE(children[index].succeeds());

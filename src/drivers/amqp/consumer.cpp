@@ -1,6 +1,5 @@
 #include "drivers/amqp/consumer.hpp"
 
-#include <condition_variable>
 #include <mutex>
 #include <utility>
 
@@ -31,29 +30,24 @@ public:
     ~Consumer() override { close({}); }
 
     void window(driver::Window window) override {
-        order(net::Hurry::yes, [&] { mail_.window = window; });
+        order(net::Hurry::yes, [&](Orders& orders) { orders.window = window; });
     }
 
     void settle(std::span<const driver::Settlement> settlements) override {
-        order(net::Hurry::no,
-              [&] { mail_.settlements.insert(mail_.settlements.end(), settlements.begin(), settlements.end()); });
-    }
-
-    void probe(std::uint64_t ticket) override {
-        order(net::Hurry::yes, [&] {
-            mail_.probe = ticket;
-            ++mail_.probes;
+        order(net::Hurry::no, [&](Orders& orders) {
+            orders.settlements.insert(orders.settlements.end(), settlements.begin(), settlements.end());
         });
     }
 
+    void probe(std::uint64_t ticket) override {
+        order(net::Hurry::yes, [&](Orders& orders) { orders.probe = ticket; });
+    }
+
     bool close(Deadline deadline) override {
-        order(net::Hurry::yes, [&] { closing_ = true; });
-        std::unique_lock lock{mutex_};
-        ended_.wait_until(lock, deadline, [this] { return sure_.has_value(); });
-        lock.unlock();
+        order(net::Hurry::yes, [](Orders& orders) { orders.closing = true; });
+        box_.await_end(deadline);
         std::call_once(evicted_, [this] { connection_.evict(*this); });
-        lock.lock();
-        return *sure_;
+        return box_.await_end({});
     }
 
     std::string reply_address() override {
@@ -73,28 +67,12 @@ private:
 
     template <class Change>
     void order(net::Hurry hurry, const Change& change) {
-        {
-            const std::scoped_lock lock{mutex_};
-            if (closing_) return;
-            change();
-        }
-        connection_.wake(hurry);
-    }
-
-    /// Returns whether it is time to close.
-    bool collect() {
-        const std::scoped_lock lock{mutex_};
-        orders_.window = mail_.window;
-        orders_.probe = mail_.probe;
-        orders_.probes = mail_.probes;
-        orders_.settlements.clear();
-        orders_.settlements.swap(mail_.settlements);
-        return closing_;
+        if (box_.post(change)) connection_.wake(hurry);
     }
 
     Wish step(Instant now) override {
-        winding_down_ = collect();
-        if (winding_down_) {
+        box_.collect(orders_);
+        if (orders_.closing) {
             const auto ready = subscription_ ? subscription_->wind_down(orders_, now) : now;
             if (now < ready) return {.wake = ready, .pace = 0s};
             wind_up();
@@ -126,7 +104,7 @@ private:
             recover(*error, now);
             return;
         }
-        subscription_.emplace(session_, std::move(source), ++epoch_, inbox_, answered_probes_);
+        subscription_.emplace(session_, std::move(source), ++epoch_, inbox_);
         inbox_.link(nullptr);
     }
 
@@ -168,13 +146,11 @@ private:
 
     void end(bool sure) {
         stopped_ = true;
-        const std::scoped_lock lock{mutex_};
-        if (!sure_) sure_ = sure;
-        ended_.notify_all();
+        box_.end(sure);
     }
 
     void disconnected() override {
-        const bool interrupted = winding_down_ && (subscription_ || closing_channel_ != 0);
+        const bool interrupted = orders_.closing && (subscription_ || closing_channel_ != 0);
         attach_.reset();
         end_epoch();
         name_reply_queue();
@@ -186,7 +162,7 @@ private:
     }
 
     void leave() override {
-        collect();
+        box_.collect(orders_);
         if (subscription_) subscription_->wind_down(orders_, {});
         wind_up();
         end(false);
@@ -197,13 +173,11 @@ private:
     const driver::Declare declare_;
     driver::Inbox& inbox_;
 
-    std::mutex mutex_;  // Guards this group.
-    Orders mail_;
-    std::string reply_address_;
-    bool closing_ = false;
-    std::optional<bool> sure_;
-    std::condition_variable ended_;
+    net::OrderBox box_;
     std::once_flag evicted_;
+
+    std::mutex mutex_;  // Guards the next.
+    std::string reply_address_;
 
     // The rest belongs to the loop's thread.
     driver::Address address_;
@@ -212,12 +186,11 @@ private:
     std::optional<Attach> attach_;
     std::optional<Subscription> subscription_;
     std::uint32_t epoch_ = 0;
-    std::uint64_t answered_probes_ = 0;
     net::Backoff backoff_;
     Instant retry_at_{};
     std::uint16_t closing_channel_ = 0;
     bool has_worked_ = false;  ///< From then on, no refusal is final.
-    bool winding_down_ = false, stopped_ = false, doubtful_ = false;
+    bool stopped_ = false, doubtful_ = false;
 };
 
 }  // namespace

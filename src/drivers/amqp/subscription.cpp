@@ -59,9 +59,8 @@ Request fence() { return request::prefetch(1); }
 
 }  // namespace
 
-Subscription::Subscription(Session& session, Source source, std::uint32_t epoch, driver::Inbox& inbox,
-                           std::uint64_t& answered)
-    : session_(session), source_(std::move(source)), epoch_(epoch), inbox_(inbox), answered_(answered) {
+Subscription::Subscription(Session& session, Source source, std::uint32_t epoch, driver::Inbox& inbox)
+    : session_(session), source_(std::move(source)), epoch_(epoch), inbox_(inbox) {
     if (source_.ordered) standby_ = Standby{};
     if (source_.ordered && source_.quorum) reserve_.emplace();
     channels_.emplace_back(session_, static_cast<Listener*>(this));
@@ -185,7 +184,7 @@ void Subscription::settle(std::vector<driver::Settlement>& settlements) {
 
 void Subscription::park_releases(Orders& orders, Instant now) {
     auto& settlements = orders.settlements;
-    const bool may_wait = window_ == 0 && (winding_down_ || (orders.probes == answered_ && now < parked_until_));
+    const bool may_wait = window_ == 0 && (winding_down_ || (!orders.probe && now < parked_until_));
     if (may_wait) {
         const auto releases =
             std::ranges::partition(settlements, [](const auto& s) { return s.verb != Verb::release; });
@@ -278,17 +277,17 @@ void Subscription::consume(Instant now) {
                   [this](const Reply&) { has_consumed_ = true; });
 }
 
-void Subscription::probe(const Orders& orders, Instant now) {
+void Subscription::probe(Orders& orders, Instant now) {
     if (channel().waiting() || state_ == State::draining) return;
     const auto ready = std::exchange(ready_, std::nullopt);
     if (probe_ && ready && is_settled_in(*ready, now)) {
-        answered_ = probe_->serial;
+        if (orders.probe == probe_->ticket) orders.probe.reset();
         const bool some = *ready > 0 || (reserve_ && reserve_->has_waiting());
         inbox_.probed(probe_->ticket, some ? driver::Backlog::some : driver::Backlog::none);
         probe_.reset();
         next_count_ = now;
     }
-    if (!probe_ && orders.probes > answered_) probe_ = {orders.probe, orders.probes, now};
+    if (!probe_ && orders.probe) probe_ = {*orders.probe, now};
     if (probe_) count(now);
 }
 

@@ -13,16 +13,11 @@
 #include "drivers/amqp/scales.hpp"
 #include "drivers/amqp/unsettled.hpp"
 #include "net/heat.hpp"
+#include "net/orders.hpp"
 
 namespace millrace::amqp {
 
-/// What a consumer has been told.
-struct Orders {
-    driver::Window window;
-    std::uint64_t probe = 0;   ///< The latest ticket.
-    std::uint64_t probes = 0;  ///< How many there have been.
-    std::vector<driver::Settlement> settlements;
-};
+using net::Orders;
 
 struct Source {
     std::string queue;
@@ -41,8 +36,7 @@ struct Source {
 /// until its channel goes, and then everything in one piece.
 class Subscription final : private Channel::Listener {
 public:
-    /// `answered` counts the probes that have had their answer, across epochs.
-    Subscription(Session& session, Source source, std::uint32_t epoch, driver::Inbox& inbox, std::uint64_t& answered);
+    Subscription(Session& session, Source source, std::uint32_t epoch, driver::Inbox& inbox);
 
     /// Hands over what has arrived, and carries out the orders, using up their settlements.
     Tenant::Wish step(Orders& orders, Instant now);
@@ -89,7 +83,7 @@ private:
     void change_channel();
     Instant close_earlier_channels(Instant now);
     void consume(Instant now);
-    void probe(const Orders& orders, Instant now);
+    void probe(Orders& orders, Instant now);
     void count(Instant now);
     bool is_settled_in(std::uint32_t ready, Instant now) const;
     std::optional<Duration> pace(Instant now) const;
@@ -141,13 +135,12 @@ private:
     std::optional<Returning> returning_;
 
     struct Probe {
-        std::uint64_t ticket = 0, serial = 0;
+        std::uint64_t ticket = 0;
         Instant started{};
     };
     std::optional<std::uint32_t> ready_;  ///< A count that has come and not yet been used.
     Instant next_count_{};
     std::optional<Probe> probe_;
-    std::uint64_t& answered_;
 };
 
 }  // namespace millrace::amqp

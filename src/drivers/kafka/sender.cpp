@@ -38,6 +38,8 @@ struct Sender::Lane : Origin {
     const driver::Declare declare;
     driver::Outbox& outbox;
 
+    std::atomic<std::size_t> telling = 0;  // Of those that are open, how many may have their receipts by now.
+
     // Under the sender's mutex.
     std::list<Parcel> staged;
     std::size_t open = 0;
@@ -114,7 +116,7 @@ void Sender::stage(const std::shared_ptr<Lane>& lane, std::span<const driver::Ou
         parcel.latest = std::max(parcel.latest, deadline);
         ++parcel.unanswered;
     }
-    const auto hurry = lane->senders.note(std::exchange(lane->open, lane->open + messages.size()));
+    const auto hurry = lane->senders.note(std::exchange(lane->open, lane->open + messages.size()) - lane->telling);
     if (std::exchange(coming_, true) && hurry == net::Hurry::no) return;
     lock.unlock();
     bell_.ring();
@@ -216,12 +218,12 @@ void Sender::check_topic(const std::shared_ptr<Lane>& lane, const std::stop_toke
 
 void Sender::tell(Lane& lane) {
     if (lane.receipts.empty()) return;
+    lane.telling = lane.receipts.size();
     lane.outbox.confirmed(lane.receipts);
-    const auto count = lane.receipts.size();
     lane.receipts.clear();
     lane.errors.clear();
     const std::scoped_lock lock{mutex_};
-    lane.open -= count;
+    lane.open -= lane.telling.exchange(0);
     if (lane.open == 0) answered_.notify_all();
 }
 

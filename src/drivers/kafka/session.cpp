@@ -113,10 +113,9 @@ void Session::run() {
     for (read_orders(); !reader_.orders.close; read_orders()) {
         poll();
         const auto now = steady_clock::now();
-        reader_.mailbox.bell.wait_until(std::min(
-            step(now),
-            now + (up_ && placed_ && reader_.orders.probe <= reader_.probe_answered && !change_ ? longest_rest_
-                                                                                                : longest_sleep)));
+        const auto next = step(now);
+        const bool at_rest = up_ && placed_ && !change_ && reader_.orders.probe <= reader_.probe_answered;
+        reader_.mailbox.bell.wait_until(std::min(next, now + (at_rest ? longest_rest_ : longest_sleep)));
     }
 }
 

@@ -15,29 +15,41 @@ std::uint32_t lane_of(const driver::Record& record) {
     return top_priority - std::clamp(priority, -top_priority, top_priority);
 }
 
+/// The page of one large message.
+struct LonePage : BatchStorage {
+    explicit LonePage(std::shared_ptr<const Original::Copy> of) : BatchStorage(0), copy(std::move(of)) {}
+
+    std::shared_ptr<const Original::Copy> copy;
+};
+
 }  // namespace
 
-void Pages::add(const driver::Record& record, Timestamp published) {
+void Pages::add(Original& original, Timestamp published) {
+    const auto& record = original.record();
     const auto number = lane_of(record);
     const auto bytes = Arena::size_of(record);
     auto& lane = lanes_[number];
-    if (bytes > lane.room) turn_page(lane, bytes);
-    lane.room -= bytes;
-    auto& items = lane.page->items;
-    items.push_back({lane.page->arena.keep(record), {0, number, ++lane.written}, 1, published});
+    const driver::Token token{0, number, ++lane.written};
     ++size_;
-    if (items.size() < items.capacity()) return;
-    list(lane);
-    lane.page.reset();
-    lane.room = 0;
+    if (bytes > page_bytes / 4) {
+        close_page(lane);
+        auto page = std::make_shared<LonePage>(original.share());
+        page->items.push_back({page->copy->record, token, 1, published});
+        insert(batch_of(std::move(page)));
+        return;
+    }
+    if (bytes > lane.room || lane.page->items.size() == page_items) {
+        close_page(lane);
+        lane.page = std::make_shared<BatchStorage>(lane.room = page_bytes);
+        lane.page->items.reserve(page_items);
+    }
+    lane.room -= bytes;
+    lane.page->items.push_back({lane.page->arena.keep(record), token, 1, published});
 }
 
-void Pages::turn_page(Lane& lane, std::size_t least_bytes) {
+void Pages::close_page(Lane& lane) {
     list(lane);
-    lane.room = std::max(least_bytes, page_bytes);
-    lane.listed = 0;
-    lane.page = std::make_shared<BatchStorage>(lane.room);
-    lane.page->items.reserve(least_bytes >= page_bytes ? 1 : page_items);
+    lane = {.written = lane.written};
 }
 
 void Pages::list(Lane& lane) {
@@ -71,6 +83,10 @@ const driver::Batch& Pages::front() {
 
 driver::Batch Pages::take(std::size_t count) {
     size_ -= count;
+    // Otherwise each priority that was ever used would keep a page.
+    if (size_ == 0 && lanes_.size() > 1) {
+        for (auto& [number, lane] : lanes_) close_page(lane);
+    }
     auto node = runs_.extract(runs_.begin());
     auto& run = node.mapped();
     if (count == run.items.size()) return std::move(run);

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "core/arena.hpp"
+#include "drivers/memory/original.hpp"
 
 namespace millrace::memory {
 
@@ -20,7 +21,7 @@ public:
 
     std::size_t size() const { return size_; }
 
-    void add(const driver::Record& record, Timestamp published);
+    void add(Original& original, Timestamp published);
 
     /// Returns neighbours that were taken to their old places.
     void put_back(driver::Batch run);
@@ -34,13 +35,13 @@ public:
 private:
     /// Where the messages of one priority are written.
     struct Lane {
-        std::shared_ptr<BatchStorage> page;
+        std::shared_ptr<BatchStorage> page{};
         std::size_t room = 0;    // In the page, in bytes.
         std::size_t listed = 0;  // The page's later items are not in `runs_` yet.
         std::uint64_t written = 0;
     };
 
-    void turn_page(Lane& lane, std::size_t least_bytes);
+    void close_page(Lane& lane);
     void list(Lane& lane);
     void insert(driver::Batch run);
 

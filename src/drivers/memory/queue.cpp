@@ -1,7 +1,6 @@
 #include "drivers/memory/queue.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "core/marks.hpp"
@@ -17,14 +16,10 @@ constexpr std::size_t gathered_enough = 1024;
 
 }  // namespace
 
-void Queue::add_later(const driver::Record& record, Timestamp published, Instant due) {
-    delayed_.emplace(std::piecewise_construct, std::tie(due), std::tie(record, published));
-}
-
 Instant Queue::wake(Instant now) {
     auto next = delayed_.begin();
     for (; next != delayed_.end() && next->first <= now; next = delayed_.erase(next))
-        add(next->second.record, next->second.published);
+        add(next->second.original, next->second.published);
     return next == delayed_.end() ? never : next->first;
 }
 

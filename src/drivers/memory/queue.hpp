@@ -7,7 +7,6 @@
 #include <memory>
 #include <vector>
 
-#include "core/arena.hpp"
 #include "core/clock.hpp"
 #include "drivers/memory/loans.hpp"
 #include "drivers/memory/pages.hpp"
@@ -28,8 +27,10 @@ public:
 
     UniqueKeys& unique_keys() { return unique_keys_; }
 
-    void add(const driver::Record& record, Timestamp published) { ready_.add(record, published); }
-    void add_later(const driver::Record& record, Timestamp published, Instant due);
+    void add(Original& original, Timestamp published) { ready_.add(original, published); }
+    void add_later(Original& original, Timestamp published, Instant due) {
+        delayed_.emplace(due, Delayed{Original{original.share()}, published});
+    }
 
     /// Makes ready the delayed messages that are due, and says when the next will be.
     Instant wake(Instant now);
@@ -56,11 +57,7 @@ public:
 
 private:
     struct Delayed {
-        Delayed(const driver::Record& original, Timestamp time)
-            : bytes(Arena::size_of(original)), record(bytes.keep(original)), published(time) {}
-
-        Arena bytes;
-        driver::Record record;
+        Original original;
         Timestamp published;
     };
 

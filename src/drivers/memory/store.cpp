@@ -54,20 +54,21 @@ Queue* Store::find(const driver::Address& address) {
 }
 
 bool Store::publish(const driver::Address& address, const driver::Outgoing& message) {
+    Original original{message.record};
     if (address.kind == Kind::replies) {
         auto* queue = find({.name = std::string{message.record.routing_key}});
-        if (queue != nullptr) enqueue(*queue, message.record, {});
+        if (queue != nullptr) enqueue(*queue, original, {});
         return true;
     }
     if (address.kind != Kind::topic) {
         auto* queue = find(address);
-        if (queue != nullptr && !is_repeat(*queue, message)) enqueue(*queue, message.record, message.delay);
+        if (queue != nullptr && !is_repeat(*queue, message)) enqueue(*queue, original, message.delay);
         return queue != nullptr;
     }
     const auto topic = topics_.find(address.name);
     if (topic == topics_.end()) return false;
     for (auto& [name, group] : topic->second) {
-        if (binds(group.bindings, message.record.routing_key)) enqueue(*group.queue, message.record, message.delay);
+        if (binds(group.bindings, message.record.routing_key)) enqueue(*group.queue, original, message.delay);
     }
     return true;
 }
@@ -81,16 +82,17 @@ bool Store::is_repeat(Queue& queue, const driver::Outgoing& message) const {
     return false;
 }
 
-void Store::enqueue(Queue& queue, const driver::Record& record, Duration delay) {
-    if (const auto key = marks::value_of(record, driver::headers::unique); !key.empty()) queue.unique_keys().hold(key);
+void Store::enqueue(Queue& queue, Original& original, Duration delay) {
+    if (const auto key = marks::value_of(original.record(), driver::headers::unique); !key.empty())
+        queue.unique_keys().hold(key);
     if (delay == Duration{}) {
-        queue.add(record, queue.note_arrival(*clock_));
+        queue.add(original, queue.note_arrival(*clock_));
         if (timed_ && queue.begins_gathering()) wake_by(clock_->now() + gathering_time);
         queue.offer();
         return;
     }
     const auto due = after(clock_->now(), delay);
-    queue.add_later(record, clock_->wall(), due);
+    queue.add_later(original, clock_->wall(), due);
     if (timed_) wake_by(due);
 }
 

@@ -52,7 +52,7 @@ private:
     };
 
     bool is_repeat(Queue& queue, const driver::Outgoing& message) const;
-    void enqueue(Queue& queue, const driver::Record& record, Duration delay);
+    void enqueue(Queue& queue, Original& original, Duration delay);
     void wake_by(Instant due);
     Instant wake();
     void keep_time();
