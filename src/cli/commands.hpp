@@ -16,4 +16,9 @@ void add_seek(Command program);
 void add_stats(Command program);
 void add_worker(Command program);
 
+inline void add_dead_letter_flag(Command command, Target& target) {
+    command.text("--dead-letter QUEUE", target.dead_letter, "Where the letters are (NAME.dead, or NAME.G.dead)")
+        .filled();
+}
+
 }  // namespace millrace::cli

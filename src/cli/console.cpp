@@ -38,8 +38,7 @@ void add_console(Command program) {
     auto& watch = command.state<Watch>();
     command.texts("NAME", watch.names, "Queues or topics").required();
     auto& target = command.target();
-    command.text("--dead-letter QUEUE", target.dead_letter, "Where the letters are (NAME.dead, or NAME.G.dead)")
-        .filled();
+    add_dead_letter_flag(command, target);
     command.text("--listen HOST:PORT", watch.options.listen, "Or a port on loopback (any that is free)").filled();
     command.flag("--force", watch.options.force, "Look even where that counts toward a delivery limit");
     command.run([&watch, &target] { watch.run(target); });

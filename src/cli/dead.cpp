@@ -130,7 +130,9 @@ private:
     SweepProgress change(std::string_view done, const SweepOptions& options, const Sweep& sweep) const {
         const auto result = watched(done, options, sweep);
         if (result.seen == 0) explain_nothing();
-        print_result(flags_, done, "letter", result);
+        auto ran_with = flags_;
+        ran_with.options = options;
+        print_result(ran_with, done, "letter", result);
         mention_the_rest(queue_, options, result.seen - result.done);
         return result;
     }
@@ -169,8 +171,7 @@ Command add_verb(Command dead, const std::string& name, const std::string& help,
     auto command = dead.subcommand(name, help, fmt::format("millrace dead {} {}", name, example));
     const auto& flags = add_sweep_flags(command);
     auto& target = command.target();
-    command.text("--dead-letter QUEUE", target.dead_letter, "Where the letters are (NAME.dead, or NAME.G.dead)")
-        .filled();
+    add_dead_letter_flag(command, target);
     command.run_for_exit_code([&flags, &target, work = std::move(work)] {
         work(Letters{flags, target});
         return interruption_exit_code();

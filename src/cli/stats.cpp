@@ -43,7 +43,9 @@ void add_stats(Command program) {
     auto& count = command.state<Count>();
     command.texts("NAME", count.names, "Queues or topics").required();
     command.flag("--json", count.json, "One object a line");
-    command.run([&count, &target = command.target()] { count.run(target); });
+    auto& target = command.target();
+    add_dead_letter_flag(command, target);
+    command.run([&count, &target] { count.run(target); });
 }
 
 }  // namespace millrace::cli

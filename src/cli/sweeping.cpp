@@ -131,7 +131,8 @@ void print_result(const SweepFlags& flags, std::string_view done, std::string_vi
         object["interrupted"] = interrupted();
         print(object.dump() + '\n');
     } else if (!interrupted() || flags.options.follow) {
-        const auto all = flags.options.follow ? result.done : result.seen;
+        // What it has seen is the whole queue only if it went to the end.
+        const auto all = flags.options.follow || result.done == flags.options.count ? result.done : result.seen;
         print(fmt::format("{}{} {}{} {}{}\n", flags.dry_run ? "would have " : "", done,
                           result.done < all ? fmt::format("{} of ", result.done) : "", all, noun, all == 1 ? "" : "s"));
     }

@@ -105,10 +105,11 @@ void Draft::check_job_options(const driver::Capabilities& capabilities) const {
         refuse(ErrorCode::unsupported, "it cannot keep keys unique; give an id, and let the worker deduplicate");
     }
     if (priority_ >= capabilities.min_priority && priority_ <= capabilities.max_priority) return;
-    refuse(ErrorCode::unsupported, capabilities.min_priority == capabilities.max_priority
-                                       ? "it has no priorities; use a queue for each"
-                                       : fmt::format("the priority is {}, and it takes {} to {}", priority_,
-                                                     capabilities.min_priority, capabilities.max_priority));
+    refuse(ErrorCode::unsupported,
+           capabilities.min_priority == capabilities.max_priority
+               ? "it has no priorities; use a queue for each, unless the page of its driver says how to turn them on"
+               : fmt::format("the priority is {}, and it takes {} to {}", priority_, capabilities.min_priority,
+                             capabilities.max_priority));
 }
 
 void Draft::add_headers(const Headers& headers) {

@@ -55,8 +55,8 @@ std::string unknown_choice(std::string_view what, std::string_view given,
 std::string format_bytes(std::uint64_t bytes) {
     constexpr std::uint64_t kib = 1024;
     constexpr std::uint64_t mib = kib * kib;
-    if (bytes >= 10 * mib || (bytes >= mib && bytes % mib == 0)) return fmt::format("{} MiB", (bytes - 1) / mib + 1);
-    if (bytes >= 10 * kib || (bytes >= kib && bytes % kib == 0)) return fmt::format("{} KiB", (bytes - 1) / kib + 1);
+    if (bytes >= mib && bytes % mib == 0) return fmt::format("{} MiB", bytes / mib);
+    if (bytes >= kib && bytes % kib == 0) return fmt::format("{} KiB", bytes / kib);
     return fmt::format("{} bytes", bytes);
 }
 

@@ -32,7 +32,7 @@ std::vector<std::string_view> keys_of(const Map& map) {
     return keys;
 }
 
-/// Rounded up: "312 KiB".
+/// Exact, so that a size and its limit never look alike: "312 KiB" or "319000 bytes".
 std::string format_bytes(std::uint64_t bytes);
 
 /// At most `bytes` of `text`, never ending inside a UTF-8 character.

@@ -78,6 +78,14 @@ class OnSqlite(ProgramTest):
         self.assertEqual(self.receive(self.name, 2, "--url", "sqlite:small.db"), [b"one", b"two"])
         self.assertEqual(self.receive(self.name, 1), [b"x" * 300_000])
 
+    def test_stats_counts_a_dead_letter_queue_of_the_handles_own(self):
+        own = ("--url", "sqlite:own.db")
+        self.millrace("publish", "jobs", "x", *own)
+        self.millrace("publish", "failed", *own, stdin=b"a\nb\n")
+        self.assertEqual(self.objects("stats", "jobs", "--dead-letter", "failed", *own)[0]["dead"], 2)
+        moved = self.millrace("dead", "replay", "jobs", "--dead-letter", "failed", "--match", "b", "--count", "1", *own)
+        self.assertEqual(moved, b"replayed 1 letter\n")
+
     def test_dead_letters_that_fill_a_file_are_replayed_but_do_not_fill_another(self):
         full = ("--url", "sqlite:full.db?max_bytes=1500")
         self.millrace("publish", "jobs", "x" * 1000, *full)

@@ -147,7 +147,7 @@ TEST_F(Faults, CostABatchNoAttemptForTheLossOfOneMember) {
     const auto handler = [&](std::span<const int> members, millrace::BatchContext& context) {
         if (members.size() == 1) return seen.add(std::to_string(members[0]));
         const auto token = context.stop_token();
-        const driver::Token first{.sequence = std::uint64_t{1} << 32U};  // What memory: gives its first delivery.
+        const driver::Token first{.lane = 100, .sequence = 1};  // What memory: gives its first delivery.
         script.inbox.load()->lost(first, first);
         if (eventually([&] { return token.stop_requested(); })) throw std::runtime_error{"cut short"};
     };

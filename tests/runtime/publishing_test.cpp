@@ -20,7 +20,7 @@ TEST_F(Publishing, RefusesWhatNoBrokerWouldTake) {
     for (const auto& number : numbers(501)) many[number] = "";
     const std::pair<millrace::PublishOptions, const char*> too_large[] = {
         {{.headers = many}, "501 headers"},
-        {{.key = std::string(70'000, 'k')}, "key and headers is 69 KiB"},
+        {{.key = std::string(70'000, 'k')}, "key and headers is 70000 bytes, and the limit is 60 KiB"},
         {{.headers = {{std::string(256, 'n'), ""}}}, "a header's name"},
         {{.id = std::string(256, 'i')}, "the id"},
     };
