@@ -363,7 +363,12 @@ std::uint16_t Subscription::close(bool delete_queue) {
     if (delete_queue) channel().ask(request::delete_queue(source_.queue));
     const auto number = channel().number();
     // The latest first: a classic queue finds the place of what it takes back by walking from its head.
-    for (auto i = channels_.size(); i-- > 0;) channels_[i].close();
+    for (auto i = channels_.size(); i-- > 0;) {
+        // Once its consumer is cancelled, such a queue hears of a close only after the answer, and the next reader may
+        // be quicker. Tag 0 stands for all.
+        if (!source_.quorum && !delete_queue) channels_[i].tell(request::requeue(0, true));
+        channels_[i].close();
+    }
     return number;
 }
 
