@@ -96,7 +96,8 @@ struct Socket::State : std::enable_shared_from_this<State> {
     explicit State(const Executor& executor) : resolver(executor), socket(executor) {}
 
     // Not async_connect on the range: a child process would inherit its sockets, and keep what they hold alive.
-    void connect(const Tcp::resolver::results_type& addresses, Tcp::resolver::results_type::const_iterator address) {
+    void connect(const Tcp::resolver::results_type& addresses,
+                 const Tcp::resolver::results_type::const_iterator& address) {
         const auto protocol = address->endpoint().protocol();
         const int descriptor = ::socket(protocol.family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
         Status opening{descriptor < 0 ? errno : 0, boost::system::system_category()};
