@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t window_bytes = std::size_t{16} << 20U;
 
 /// One ticket that stays open long makes the ring grow past any window.
-constexpr std::size_t longest_kept_ring = 65536;
+constexpr std::size_t longest_kept_ring = 32768;
 
 }  // namespace
 
@@ -24,12 +24,14 @@ void Ledger::resize(std::size_t window) {
     window_ = std::max<std::size_t>(window, 1);
 }
 
+void Ledger::resize_ring(std::size_t size) {
+    auto old = std::exchange(ring_, std::vector<Ticket>(size));
+    for (auto number = first_ticket_; number < next_ticket_; ++number)
+        ticket_at(number) = std::move(old[number % old.size()]);
+}
+
 Ledger::Ticket& Ledger::add_ticket(std::size_t bytes) {
-    if (next_ticket_ - first_ticket_ == ring_.size()) {
-        auto old = std::exchange(ring_, std::vector<Ticket>(2 * ring_.size()));
-        for (auto number = first_ticket_; number < next_ticket_; ++number)
-            ticket_at(number) = std::move(old[number % old.size()]);
-    }
+    if (next_ticket_ - first_ticket_ == ring_.size()) resize_ring(2 * ring_.size());
     ++count_;
     bytes_ += bytes;
     auto& ticket = ticket_at(next_ticket_++);
@@ -85,7 +87,8 @@ void Ledger::close(std::span<const driver::Receipt> receipts, std::string_view c
         bytes_ -= ticket.bytes;
     }
     while (first_ticket_ < next_ticket_ && ticket_at(first_ticket_).confirmed) ++first_ticket_;
-    if (ring_.size() > longest_kept_ring && first_ticket_ == next_ticket_) ring_ = std::vector<Ticket>(1);
+    if (ring_.size() > longest_kept_ring && next_ticket_ - first_ticket_ <= longest_kept_ring / 2)
+        resize_ring(longest_kept_ring);
     if (!calls_.empty()) work_.notify_one();
     announce();
     lock.unlock();

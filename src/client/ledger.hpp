@@ -92,6 +92,7 @@ private:
     };
 
     Ticket& ticket_at(std::uint64_t number) { return ring_[number & (ring_.size() - 1)]; }
+    void resize_ring(std::size_t size);
     Ticket& add_ticket(std::size_t bytes);
     bool on_callback_thread() const { return callback_thread_ == std::this_thread::get_id(); }
     bool has_ample_room() const;

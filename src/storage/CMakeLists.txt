@@ -1,3 +1,2 @@
-millrace_dependency(SQLite3 TARGETS SQLite::SQLite3 DEBIAN libsqlite3-dev)
-
+# Built only with the sqlite driver, which finds SQLite.
 target_sources(millrace_objects PRIVATE database.cpp lock_file.cpp)
