@@ -58,8 +58,9 @@ Figures blocking_publishes() {
     const auto queue = millrace::connect(url()).queue(fresh_name());
     const std::vector orders(16, make_order(7));
     auto figures = one_and_sixteen([&] { queue.publish(orders.front()); });
-    // No sharing can do better than one thread that sends all sixteen at once.
-    figures["ceiling_times_one"] = 16 * repeat("", 1, [&] { queue.publish_all(orders); })["rate"] / figures["one_rate"];
+    // What the broker gives when all sixteen arrive together.
+    figures["together_times_one"] =
+        16 * repeat("", 1, [&] { queue.publish_all(orders); })["rate"] / figures["one_rate"];
     return figures;
 }
 
